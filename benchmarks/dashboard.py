@@ -33,8 +33,8 @@ from benchmarks.http_load import Connection, run
 from marqab.classifiers.classifier import Classifier
 from marqab.post import now
 from marqab.settings import Settings
-from marqab.storage.filters import Filters
-from marqab.storage.rates import totals
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.rates import totals
 from marqab.storage.store import open_store
 from marqab.web.access import team
 

@@ -24,12 +24,12 @@ from sqlalchemy import select
 
 from marqab.post import Post
 from marqab.settings import Settings
-from marqab.storage.dead_letters import count_dead_letters
-from marqab.storage.filters import Filters
-from marqab.storage.rates import totals
-from marqab.storage.recount import check_rollups
+from marqab.storage.collection.dead_letters import count_dead_letters
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.rates import totals
 from marqab.storage.store import Store, open_store
 from marqab.storage.tables import posts as posts_table
+from marqab.storage.write.recount import check_rollups
 from marqab.stream.producer import KafkaSink
 from tests.services.base import wait_until
 from tests.services.kafka import Kafka

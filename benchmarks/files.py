@@ -26,10 +26,10 @@ from typing import Any
 
 import psutil
 
-from marqab.files.captures import open_captures
+from marqab.files.fields.captures import open_captures
+from marqab.files.output.writers import write_table
 from marqab.files.reader import open_rows
 from marqab.files.records import ReadOptions
-from marqab.files.writers import write_table
 
 WORDS = (
     "الناس اليوم في البلد كل شيء غالي والله يا جماعة الحكومة قالت بكرة الطريق مسكر شو هالحكي "

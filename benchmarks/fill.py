@@ -18,15 +18,15 @@ from sqlalchemy import Connection, func, select, text
 from marqab.labels import CATEGORIES, Result
 from marqab.post import Post, now
 from marqab.settings import load_settings
-from marqab.storage import search
-from marqab.storage.rollups import DAY, TIERS
+from marqab.storage.collection.tags import set_tags
+from marqab.storage.query import search
+from marqab.storage.query.subjects import save_subject
 from marqab.storage.sql import add_rows
 from marqab.storage.store import Store, open_store
-from marqab.storage.subjects import save_subject
 from marqab.storage.tables import posts as posts_table
 from marqab.storage.tables import rollups
-from marqab.storage.tags import set_tags
-from marqab.storage.writing import write_posts
+from marqab.storage.write.rollups import DAY, TIERS
+from marqab.storage.write.writing import write_posts
 
 DAYS = 90
 WATCHES = [f"watch-{number}" for number in range(40)]

@@ -18,12 +18,12 @@ from benchmarks.fill import made_up
 from marqab.labels import Result
 from marqab.post import Post, now
 from marqab.settings import load_settings
-from marqab.storage.mentions import load_mentions
-from marqab.storage.rollups import update_rollups
-from marqab.storage.rows import Row, scope_id, set_result, to_row
+from marqab.storage.query.words import fold_words
 from marqab.storage.store import Store, open_store
 from marqab.storage.tables import arrivals
-from marqab.storage.words import fold_words
+from marqab.storage.write.mentions import load_mentions
+from marqab.storage.write.rollups import update_rollups
+from marqab.storage.write.rows import Row, scope_id, set_result, to_row
 from marqab.stream.logs import configure_logging
 from marqab.stream.message import unpack
 from marqab.stream.process import Processor

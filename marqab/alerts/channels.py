@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 
 from marqab.alerts.definitions import Definition, Name, Text, check_names
 from marqab.errors import MarqabError, NotFoundError
-from marqab.storage import alert_outbox
-from marqab.storage.alerts import Alert, Kind
+from marqab.storage.alerts import outbox as alert_outbox
+from marqab.storage.alerts.alerts import Alert, Kind
 from marqab.storage.keys import checked_key
 from marqab.storage.sealing import seal_with_key, unseal_with_key
 from marqab.storage.store import Store

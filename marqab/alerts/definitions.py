@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from marqab.errors import MarqabError
-from marqab.storage.alert_posts import known_names
+from marqab.storage.alerts.posts import known_names
 from marqab.storage.store import Store
 
 

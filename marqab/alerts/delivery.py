@@ -16,9 +16,9 @@ from marqab.alerts.wording import Wording, as_json
 from marqab.errors import MarqabError
 from marqab.post import now
 from marqab.settings import Settings
-from marqab.storage import alert_outbox
-from marqab.storage.alerts import Alert, attached_posts
-from marqab.storage.filters import time_zone
+from marqab.storage.alerts import outbox as alert_outbox
+from marqab.storage.alerts.alerts import Alert, attached_posts
+from marqab.storage.query.filters import time_zone
 from marqab.storage.store import Store
 
 # If the sender dies, the message is due again after this long.

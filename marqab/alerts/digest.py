@@ -10,13 +10,13 @@ from marqab.alerts.channels import ChannelOptions, list_channels
 from marqab.alerts.rules import Rule
 from marqab.alerts.silence import silences
 from marqab.alerts.wording import Wording
-from marqab.storage.alert_outbox import enqueue
-from marqab.storage.alert_posts import live_memberships
-from marqab.storage.alerts import list_alerts
-from marqab.storage.filters import Filters, time_zone
-from marqab.storage.rates import rates, totals
+from marqab.storage.alerts.alerts import list_alerts
+from marqab.storage.alerts.outbox import enqueue
+from marqab.storage.alerts.posts import live_memberships
+from marqab.storage.collection.watches import read_watches
+from marqab.storage.query.filters import Filters, time_zone
+from marqab.storage.query.rates import rates, totals
 from marqab.storage.store import Store, set_state
-from marqab.storage.watches import read_watches
 
 DIGEST_HOUR = 8
 MOST_WATCHES = 30

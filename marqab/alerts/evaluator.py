@@ -14,9 +14,9 @@ from marqab.alerts.silence import silences
 from marqab.alerts.surge import LEARN, window_start
 from marqab.alerts.sweep import Sweep
 from marqab.alerts.window import Stream, Window, read_window
-from marqab.storage import alert_posts
-from marqab.storage.alert_posts import LIVE_FOR, Membership, read_memberships
-from marqab.storage.alerts import Finding, recent_alerts
+from marqab.storage.alerts import posts as alert_posts
+from marqab.storage.alerts.alerts import Finding, recent_alerts
+from marqab.storage.alerts.posts import LIVE_FOR, Membership, read_memberships
 from marqab.storage.store import Store
 
 _CURSOR = "alert_cursor"

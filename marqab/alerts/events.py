@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from marqab.alerts.counts import BIN_SECONDS
 from marqab.alerts.surge import QUIET
-from marqab.storage.alerts import Alert, Finding
+from marqab.storage.alerts.alerts import Alert, Finding
 
 _CALM = timedelta(seconds=QUIET * BIN_SECONDS)
 # How long after its last sign a finding is over. Silence ends when its cause does.

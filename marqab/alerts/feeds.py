@@ -8,7 +8,7 @@ from uuid import UUID
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from marqab.alerts.wording import Wording
-from marqab.storage.alerts import Alert
+from marqab.storage.alerts.alerts import Alert
 
 PATH = "/feeds/alerts.atom"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

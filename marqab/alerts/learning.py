@@ -8,8 +8,8 @@ from marqab.alerts.baseline import MIN_HOURS, MIN_POSTS, Baseline, History, fit_
 from marqab.alerts.counts import HOUR, bin_of
 from marqab.alerts.surge import GUARD, baseline_period
 from marqab.alerts.window import Stream, read_histories
-from marqab.storage.alert_posts import known_names
-from marqab.storage.alerts import Finding, Scope
+from marqab.storage.alerts.alerts import Finding, Scope
+from marqab.storage.alerts.posts import known_names
 from marqab.storage.store import Store
 
 _STATE = "alert_baselines"

@@ -6,8 +6,8 @@ from datetime import datetime
 from marqab.alerts.events import Sign
 from marqab.alerts.rules import Rule
 from marqab.alerts.terms import compiled_terms
-from marqab.storage.alert_posts import Membership, Sighting
-from marqab.storage.alerts import Finding
+from marqab.storage.alerts.alerts import Finding
+from marqab.storage.alerts.posts import Membership, Sighting
 
 
 def least_violence(rules: Sequence[Rule]) -> float | None:

@@ -15,9 +15,9 @@ from sqlalchemy import Connection
 
 from marqab.alerts.channels import channels_in
 from marqab.alerts.events import CUMULATIVE, Ledger, Sign
-from marqab.storage import alerts as stored
-from marqab.storage.alert_outbox import enqueue
-from marqab.storage.alerts import Alert
+from marqab.storage.alerts import alerts as stored
+from marqab.storage.alerts.alerts import Alert
+from marqab.storage.alerts.outbox import enqueue
 from marqab.storage.store import Store
 
 # Longer than any window, so that an event which is still in one is recognised.

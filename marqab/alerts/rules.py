@@ -9,9 +9,9 @@ from pydantic import Field, field_validator, model_validator
 from marqab.alerts.counts import SERIES
 from marqab.alerts.definitions import Definition, Name, Text, check_names
 from marqab.alerts.terms import has_letters
-from marqab.storage import alert_rules
-from marqab.storage.alert_posts import Membership
-from marqab.storage.alerts import Kind, Scope
+from marqab.storage.alerts import rules as alert_rules
+from marqab.storage.alerts.alerts import Kind, Scope
+from marqab.storage.alerts.posts import Membership
 from marqab.storage.store import Store
 
 # For the bundled model. `python benchmarks/surge.py threats` shows what each level costs.

@@ -13,7 +13,7 @@ from marqab.alerts.evaluator import Evaluator
 from marqab.errors import MarqabError
 from marqab.post import now
 from marqab.settings import Settings
-from marqab.storage.alert_outbox import channels_with_work, drop_delivered
+from marqab.storage.alerts.outbox import channels_with_work, drop_delivered
 from marqab.storage.locks import release_lease, take_lease
 from marqab.storage.store import Store
 

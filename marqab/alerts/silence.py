@@ -9,13 +9,13 @@ from typing import Any
 
 from marqab.alerts.baseline import MIN_HOURS
 from marqab.alerts.rules import Rule
-from marqab.storage.alert_posts import Membership, busy_hours, read_memberships
-from marqab.storage.alerts import Finding, Scope, recent_alerts
-from marqab.storage.heartbeats import pipeline_status
-from marqab.storage.pauses import read_pauses
+from marqab.storage.alerts.alerts import Finding, Scope, recent_alerts
+from marqab.storage.alerts.posts import Membership, busy_hours, read_memberships
+from marqab.storage.collection.heartbeats import pipeline_status
+from marqab.storage.collection.pauses import read_pauses
+from marqab.storage.collection.tags import tags_by_watch
+from marqab.storage.collection.watches import Watch, read_watches
 from marqab.storage.store import Store
-from marqab.storage.tags import tags_by_watch
-from marqab.storage.watches import Watch, read_watches
 
 MEMORY = timedelta(days=14)
 # A pause counts when it is this many times the longest that the watch has had.

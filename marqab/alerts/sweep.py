@@ -17,8 +17,8 @@ from marqab.alerts.rules import Rule
 from marqab.alerts.surge import Surge, detect
 from marqab.alerts.window import Stream, Window
 from marqab.labels import is_political
-from marqab.storage.alert_posts import Membership, Sighting
-from marqab.storage.alerts import Finding
+from marqab.storage.alerts.alerts import Finding
+from marqab.storage.alerts.posts import Membership, Sighting
 
 SAMPLE = 200
 MAIN_THREADS = 3

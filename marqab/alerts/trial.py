@@ -19,10 +19,10 @@ from marqab.alerts.sweep import Sweep
 from marqab.alerts.window import read_window
 from marqab.alerts.wording import Wording, as_json
 from marqab.errors import MarqabError
-from marqab.storage.alert_posts import read_memberships, stored_posts
-from marqab.storage.alerts import Alert, Finding
+from marqab.storage.alerts.alerts import Alert, Finding
+from marqab.storage.alerts.posts import read_memberships, stored_posts
+from marqab.storage.collection.watches import watch_addresses
 from marqab.storage.store import Store
-from marqab.storage.watches import watch_addresses
 
 MOST_DAYS = 90
 MOST_POSTS = 200_000

@@ -9,8 +9,8 @@ import numpy as np
 from marqab.alerts.baseline import History
 from marqab.alerts.counts import BIN_SECONDS, DAY, HOUR, Counts, time_of
 from marqab.labels import ARABIC_DIALECTS, CATEGORIES
-from marqab.storage.alert_posts import Group, Sighting, count_groups, hateful_posts
-from marqab.storage.alerts import Scope
+from marqab.storage.alerts.alerts import Scope
+from marqab.storage.alerts.posts import Group, Sighting, count_groups, hateful_posts
 from marqab.storage.columns import unpack
 from marqab.storage.store import Store
 

@@ -11,8 +11,8 @@ from urllib.parse import urlencode
 import msgspec
 
 from marqab.labels import ARABIC_DIALECTS, CATEGORIES
-from marqab.storage.alerts import Alert, Finding, Scope
-from marqab.storage.rates import share
+from marqab.storage.alerts.alerts import Alert, Finding, Scope
+from marqab.storage.query.rates import share
 
 MOST_FINDINGS = 5
 MOST_NAMES = 3

@@ -33,7 +33,7 @@ def owner_link() -> None:
 @accounts.command("list")
 def list_accounts() -> None:
     """List the accounts."""
-    from marqab.storage import accounts
+    from marqab.storage.access import accounts
 
     columns = ("name", "role", "has_password", "has_totp", "disabled")
     with opened_store() as store:
@@ -93,7 +93,7 @@ def add_token(
 @tokens.command("list")
 def list_tokens() -> None:
     """List the tokens that are in force."""
-    from marqab.storage.credentials import list_credentials
+    from marqab.storage.access.credentials import list_credentials
 
     with opened_store() as store:
         found = list_credentials(store, "token")
@@ -114,7 +114,7 @@ def list_tokens() -> None:
 @tokens.command("revoke")
 def revoke_token(token_id: Annotated[int, typer.Argument(help="From `token list`.")]) -> None:
     """Revoke a token."""
-    from marqab.storage.credentials import list_credentials, revoke
+    from marqab.storage.access.credentials import list_credentials, revoke
 
     with opened_store() as store:
         token = {each.id: each for each in list_credentials(store, "token")}.get(token_id)
@@ -134,6 +134,6 @@ def _print_link(store: "Store", path: str) -> None:
 
 
 def _audit(store: "Store", action: str, target: str, **details: object) -> None:
-    from marqab.storage.audit_log import COMMAND_LINE, record
+    from marqab.storage.access.audit_log import COMMAND_LINE, record
 
     record(store, COMMAND_LINE, action, target, details)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def english(store: "Store") -> "Wording":
     from marqab.alerts.wording import Wording
-    from marqab.storage.filters import time_zone
+    from marqab.storage.query.filters import time_zone
 
     return Wording("en", time_zone(store.settings.timezone))
 

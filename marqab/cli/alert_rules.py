@@ -110,7 +110,7 @@ def _fields() -> set[str]:
 
 
 def _lines(path: Path) -> list[str]:
-    from marqab.files.decoding import open_text
+    from marqab.files.formats.decoding import open_text
 
     with path.open("rb") as file:
         return [line for line in open_text(file, None).lines() if line.strip()]

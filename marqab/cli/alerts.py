@@ -30,7 +30,7 @@ def list_alerts(
 ) -> None:
     """List open alerts, newest first."""
     from marqab.alerts.wording import as_json
-    from marqab.storage import alerts as stored
+    from marqab.storage.alerts import alerts as stored
 
     with opened_store() as store:
         found = stored.list_alerts(store, None if everything else False, watch, limit=limit)
@@ -44,7 +44,7 @@ def list_alerts(
 @alerts.command()
 def show(id: AlertId) -> None:
     """Show what an alert found, and the newest posts behind it."""
-    from marqab.storage.alerts import attached_posts, get_alert
+    from marqab.storage.alerts.alerts import attached_posts, get_alert
 
     with opened_store() as store:
         alert, wording = get_alert(store, id), english(store)
@@ -101,7 +101,7 @@ def digest() -> None:
 
 
 def _mark(id: int, **marks: Any) -> None:
-    from marqab.storage.alerts import mark_alert
+    from marqab.storage.alerts.alerts import mark_alert
 
     with opened_store() as store:
         say(f"Alert {id} is {mark_alert(store, id, **marks).state}.")

@@ -10,7 +10,7 @@ from marqab.cli.filter_options import with_filters
 from marqab.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
-    from marqab.storage.filters import Filters
+    from marqab.storage.query.filters import Filters
 
 app = typer.Typer(help="Measure the true rate of hate by labelling a sample.", no_args_is_help=True)
 
@@ -29,7 +29,7 @@ def start(
 ) -> None:
     """Freeze the posts that the filters choose, and draw a sample of them to label."""
     from marqab.review.audits import audit_of, start_audit
-    from marqab.storage.choices import check_names
+    from marqab.storage.query.choices import check_names
 
     with opened_store() as store:
         check_names(store, filters)
@@ -53,7 +53,7 @@ def extend(
 def show(name: Name, format: TableOrJson = "table") -> None:
     """Show the corrected rates, with the model's precision and recall."""
     from marqab.review.true_rates import audit_report
-    from marqab.storage.review_projects import get_project
+    from marqab.storage.review.projects import get_project
 
     with opened_store() as store:
         report = audit_report(store, get_project(store, name))

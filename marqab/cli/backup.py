@@ -25,8 +25,8 @@ def backup(
     ] = False,
 ) -> None:
     """Save the whole store to one encrypted file, even while Marqab runs."""
-    from marqab.files.replacing import replacing
-    from marqab.storage.backup import check_destination, write_backup
+    from marqab.files.output.replacing import replacing
+    from marqab.storage.upkeep.backup import check_destination, write_backup
 
     with opened_store() as store:
         check_destination(file)
@@ -47,8 +47,8 @@ def restore(
     ] = False,
 ) -> None:
     """Fill the store, SQLite or PostgreSQL, from a backup of either."""
-    from marqab.storage.backup import restore_backup
-    from marqab.storage.backup_encryption import is_encrypted
+    from marqab.storage.upkeep.backup import restore_backup
+    from marqab.storage.upkeep.backup_encryption import is_encrypted
 
     if not file.is_file():
         raise MarqabError(f"There is no backup file {file}.")

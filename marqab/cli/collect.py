@@ -101,7 +101,7 @@ def collect(
 def _once(target: "Target", record: Path | None, format: str, **options: Any) -> None:
     from marqab.crawlers.recording import Recorder
     from marqab.jobs.collecting import Collection
-    from marqab.storage.tags import checked_name
+    from marqab.storage.collection.tags import checked_name
     from marqab.stream.sinks import open_sink
 
     if record and target.platform == "news":

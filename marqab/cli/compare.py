@@ -61,10 +61,10 @@ def compare(
 ) -> None:
     """Train and test the literature's systems on a labelled corpus, and write a report."""
     require_extra("train")
+    from marqab.compare import experiment
+    from marqab.compare.report import write_report
+    from marqab.compare.setups import choose_setup
     from marqab.settings import load_settings
-    from marqab.training.compare import experiment
-    from marqab.training.compare.report import write_report
-    from marqab.training.compare.setups import choose_setup
 
     setup = choose_setup(
         paper,
@@ -135,7 +135,7 @@ def _progress() -> Iterator[Callable[[str, int, int], None]]:
 
 
 def _present(results: dict[str, Any], format: str) -> None:
-    from marqab.training.compare.report import summary
+    from marqab.compare.report import summary
 
     systems = [system for task in results["tasks"] for system in task["systems"]]
     problems = list(dict.fromkeys(system["problem"] for system in systems if "problem" in system))

@@ -28,7 +28,7 @@ def forget(
 ) -> None:
     """Erase posts, or one author's posts, for good, and never store them again."""
     from marqab.jobs import erasing
-    from marqab.storage.audit_log import COMMAND_LINE, record
+    from marqab.storage.access.audit_log import COMMAND_LINE, record
 
     if not (posts or author or author_of):
         raise MarqabError("Name a post, or pass --author or --author-of.")
@@ -61,7 +61,7 @@ def retention(
 
 def _author_of(store: "Store", post: str, platform: str | None) -> str:
     from marqab.jobs.erasing import find_post_key
-    from marqab.storage.posts import find_post
+    from marqab.storage.query.posts import find_post
 
     found = find_post(store, *find_post_key(store, post, platform))
     if not (found and found["author"]):

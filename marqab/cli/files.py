@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from marqab.files.records import Reading, ReadOptions
     from marqab.jobs.importing import Summary
     from marqab.settings import Settings
-    from marqab.storage.filters import Filters
+    from marqab.storage.query.filters import Filters
 
 app = typer.Typer()
 
@@ -137,7 +137,7 @@ def export(
 ) -> None:
     """Write stored posts with their results."""
     from marqab.jobs.exporting import export_posts
-    from marqab.storage.choices import check_names
+    from marqab.storage.query.choices import check_names
 
     format = _chosen_format(format, output)
     with opened_store() as store, _output(output, format) as stream:
@@ -147,7 +147,7 @@ def export(
 
 
 def _chosen_format(format: str | None, output: Path | None) -> str:
-    from marqab.files.writers import FORMATS, check_format
+    from marqab.files.output.writers import FORMATS, check_format
 
     suffix = output.suffix.lower().removeprefix(".") if output else ""
     # JSON under the name of a workbook or an archive would open in nothing.
@@ -173,7 +173,7 @@ def _input(file: str | None, texts: list[str], options: "ReadOptions") -> Iterat
 
 @contextmanager
 def _output(path: Path | None, format: str) -> Iterator[IO[bytes]]:
-    from marqab.files.replacing import replacing
+    from marqab.files.output.replacing import replacing
 
     if path and str(path) != "-":
         with replacing(path) as stream:

@@ -32,7 +32,7 @@ def with_filters(command: Command) -> Command:
 
 def _gather(values: Values) -> Values:
     from marqab.settings import load_settings
-    from marqab.storage.filters import Filters, parse_time, time_zone
+    from marqab.storage.query.filters import Filters, parse_time, time_zone
 
     zone = time_zone(values.pop("timezone") or load_settings().timezone)
     for name in ("since", "until"):

@@ -29,7 +29,7 @@ def mark(
 ) -> None:
     """Open an incident, add a note to it or change its status."""
     from marqab.jobs.erasing import find_post_key
-    from marqab.storage.incidents import mark_incident
+    from marqab.storage.review.incidents import mark_incident
 
     with opened_store() as store:
         marked = mark_incident(store, *find_post_key(store, post, platform), status, note)
@@ -42,7 +42,7 @@ def mark(
 def unmark(post: Post, platform: Platform = None) -> None:
     """Drop an incident and its notes. The post stays, and retention applies to it again."""
     from marqab.jobs.erasing import find_post_key
-    from marqab.storage.incidents import unmark_incident
+    from marqab.storage.review.incidents import unmark_incident
 
     with opened_store() as store:
         unmark_incident(store, *find_post_key(store, post, platform))
@@ -52,7 +52,7 @@ def unmark(post: Post, platform: Platform = None) -> None:
 @incident.command("list")
 def list_them(status: Status = None, format: TableOrJson = "table") -> None:
     """List incidents, the most recently changed first."""
-    from marqab.storage.incidents import list_incidents
+    from marqab.storage.review.incidents import list_incidents
 
     with opened_store() as store:
         found = list_incidents(store, status)
@@ -75,10 +75,10 @@ def evidence(
     """Write an evidence bundle for chosen posts, with a SHA-256 manifest."""
     import hashlib
 
-    from marqab.files.replacing import replacing
+    from marqab.files.output.replacing import replacing
     from marqab.jobs.erasing import find_post_key
     from marqab.jobs.evidence import write_evidence
-    from marqab.storage.incidents import list_incidents
+    from marqab.storage.review.incidents import list_incidents
 
     if not (posts or incidents or status):
         raise MarqabError("Name the posts, or pass --incidents.")

@@ -81,7 +81,7 @@ def list_letters(
     format: TableOrJson = "table",
 ) -> None:
     """List dead letters with their reasons, the newest first."""
-    from marqab.storage.dead_letters import LISTED, count_dead_letters, list_dead_letters
+    from marqab.storage.collection.dead_letters import LISTED, count_dead_letters, list_dead_letters
 
     with opened_store() as store:
         rows, total = list_dead_letters(store, limit), count_dead_letters(store)
@@ -97,7 +97,7 @@ def list_letters(
 @letters.command()
 def show(number: Annotated[int, typer.Argument(min=1, max=_LARGEST)]) -> None:
     """Print a dead letter's message."""
-    from marqab.storage.dead_letters import read_dead_letter
+    from marqab.storage.collection.dead_letters import read_dead_letter
 
     with opened_store() as store:
         print(printable(read_dead_letter(store, number).payload.decode(errors="backslashreplace")))
@@ -106,7 +106,7 @@ def show(number: Annotated[int, typer.Argument(min=1, max=_LARGEST)]) -> None:
 @letters.command()
 def replay(numbers: Numbers = None) -> None:
     """Try these dead letters again, or all of them. Those that still fail are kept."""
-    from marqab.storage.dead_letters import list_dead_letters
+    from marqab.storage.collection.dead_letters import list_dead_letters
     from marqab.stream import replay
     from marqab.stream.process import Processor
 
@@ -124,7 +124,7 @@ def drop(
     everything: Annotated[bool, typer.Option("--all", help="Every dead letter.")] = False,
 ) -> None:
     """Delete dead letters for good."""
-    from marqab.storage.dead_letters import drop_dead_letters, list_dead_letters
+    from marqab.storage.collection.dead_letters import drop_dead_letters, list_dead_letters
 
     if bool(numbers) == everything:
         raise MarqabError("Give either the numbers of the dead letters to delete, or --all.")

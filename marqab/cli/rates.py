@@ -13,7 +13,7 @@ from marqab.errors import MarqabError
 from marqab.labels import HATE_DEFINITION
 
 if TYPE_CHECKING:
-    from marqab.storage.filters import Filters
+    from marqab.storage.query.filters import Filters
 
 app = typer.Typer()
 
@@ -46,7 +46,7 @@ def rates(
 ) -> None:
     """Show the share of posts flagged as hate, with counts and 95% intervals."""
     from marqab.jobs.rates import rate_report
-    from marqab.storage.choices import check_names
+    from marqab.storage.query.choices import check_names
 
     if format not in _FORMATS:
         raise MarqabError(f"{format!r} is not a format: choose from {', '.join(_FORMATS)}.")
@@ -117,7 +117,7 @@ def _with_iso_times(row: Row, by: str) -> Row:
 
 
 def _print_csv(rows: list[Row], by: str) -> None:
-    from marqab.files.writers import write_table
+    from marqab.files.output.writers import write_table
     from marqab.jobs.rates import flattened
 
     rows = list(map(flattened, rows))

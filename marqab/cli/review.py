@@ -17,7 +17,7 @@ from marqab.errors import MarqabError
 
 if TYPE_CHECKING:
     from marqab.review.questions import Question
-    from marqab.storage.filters import Filters
+    from marqab.storage.query.filters import Filters
 
 app = typer.Typer()
 review = typer.Typer(help="Have the team label posts, and export the result.", no_args_is_help=True)
@@ -69,7 +69,7 @@ def queue(
 ) -> None:
     """Add posts to a project, leaving out near-duplicates."""
     from marqab.review.queues import Queue, default_size, fill
-    from marqab.storage.choices import check_names
+    from marqab.storage.query.choices import check_names
 
     size = default_size(by) if size is None else size
     with opened_store() as store:
@@ -108,7 +108,7 @@ def show(name: Name, format: TableOrJson = "table") -> None:
     """Show a project's progress, its quotas, and how far its reviewers agree."""
     from marqab.review.projects import project_agreement, summary
     from marqab.review.queues import quota_progress
-    from marqab.storage.review_projects import get_project
+    from marqab.storage.review.projects import get_project
 
     with opened_store() as store:
         project = get_project(store, name)
@@ -132,9 +132,9 @@ def export(
     format: Annotated[str, Option(help="jsonl, csv, xlsx or parquet.")] = "jsonl",
 ) -> None:
     """Write the decided posts as a corpus, with each reviewer's labels and a data statement."""
-    from marqab.files.replacing import replacing
+    from marqab.files.output.replacing import replacing
     from marqab.jobs.review_export import corpus_files
-    from marqab.storage.review_projects import get_project
+    from marqab.storage.review.projects import get_project
 
     with opened_store() as store:
         files = corpus_files(store, get_project(store, name), format)
@@ -156,7 +156,7 @@ def lexicon(
     """Print the words that mark the posts with a label, by their log-odds."""
     from marqab.jobs.review_export import lexicon_file
     from marqab.review import corpus
-    from marqab.storage.review_projects import get_project
+    from marqab.storage.review.projects import get_project
 
     with opened_store() as store:
         terms = corpus.lexicon(store, get_project(store, name) if name else None, label)
@@ -171,7 +171,7 @@ def remove(
 ) -> None:
     """Delete a project or an audit, with its labels and decisions."""
     from marqab.review.projects import answers_by_item, summary
-    from marqab.storage.review_projects import delete_project, get_project
+    from marqab.storage.review.projects import delete_project, get_project
 
     with opened_store() as store:
         project = get_project(store, name)

@@ -10,7 +10,7 @@ from marqab.cli.progress import progress_bar
 from marqab.errors import MarqabError
 
 if TYPE_CHECKING:
-    from marqab.storage.filters import Filters
+    from marqab.storage.query.filters import Filters
 
 app = typer.Typer()
 rollups = typer.Typer(help="Check the counts behind the rates.", no_args_is_help=True)
@@ -22,7 +22,7 @@ app.add_typer(rollups, name="rollups")
 def rescore(filters: "Filters") -> None:
     """Score stored posts again with the model now in use. Run it again to resume."""
     from marqab.jobs.rescore import rescore as rescore_posts
-    from marqab.storage.choices import check_names
+    from marqab.storage.query.choices import check_names
     from marqab.stream.process import CurrentClassifier
 
     with opened_store() as store, progress_bar("Rescoring") as progress:
@@ -35,7 +35,7 @@ def rescore(filters: "Filters") -> None:
 @rollups.command("check")
 def check_rollups() -> None:
     """Compare the rollups with a recount of the posts, and fail if they differ."""
-    from marqab.storage import recount
+    from marqab.storage.write import recount
 
     with opened_store() as store:
         found = recount.check_rollups(store)
@@ -49,7 +49,7 @@ def check_rollups() -> None:
 @rollups.command("rebuild")
 def rebuild_rollups() -> None:
     """Count the posts again and rewrite the rollups that differ."""
-    from marqab.storage import recount
+    from marqab.storage.write import recount
 
     with opened_store() as store:
         found = recount.check_rollups(store, repair=True)

@@ -22,9 +22,9 @@ def add_subject(
     ] = None,
 ) -> None:
     """Add a subject or replace its spellings, and find it in the posts already stored."""
-    from marqab.storage.filters import Filters
-    from marqab.storage.rates import totals
-    from marqab.storage.subjects import save_subject
+    from marqab.storage.query.filters import Filters
+    from marqab.storage.query.rates import totals
+    from marqab.storage.query.subjects import save_subject
 
     with opened_store() as store:
         saved = save_subject(store, name, spellings or ())
@@ -35,7 +35,7 @@ def add_subject(
 @subject.command("list")
 def list_subjects() -> None:
     """Show the subjects and their spellings."""
-    from marqab.storage import subjects
+    from marqab.storage.query import subjects
 
     with opened_store() as store:
         found = subjects.list_subjects(store)
@@ -46,7 +46,7 @@ def list_subjects() -> None:
 @subject.command("remove")
 def remove_subject(name: str) -> None:
     """Stop following a subject. The posts stay."""
-    from marqab.storage import subjects
+    from marqab.storage.query import subjects
 
     with opened_store() as store:
         subjects.remove_subject(store, name)
@@ -58,9 +58,9 @@ def set_tags(
     tags: Annotated[list[str] | None, typer.Argument(help="None, to remove them all.")] = None,
 ) -> None:
     """Replace a watch's tags."""
-    from marqab.storage.choices import check_names
-    from marqab.storage.filters import Filters
-    from marqab.storage.tags import set_tags
+    from marqab.storage.collection.tags import set_tags
+    from marqab.storage.query.choices import check_names
+    from marqab.storage.query.filters import Filters
 
     with opened_store() as store:
         check_names(store, Filters(watches=(watch,)))
@@ -70,7 +70,7 @@ def set_tags(
 @tag.command("list")
 def list_tags() -> None:
     """Show each tagged watch."""
-    from marqab.storage.tags import tags_by_watch
+    from marqab.storage.collection.tags import tags_by_watch
 
     with opened_store() as store:
         rows = [{"watch": w, "tags": ", ".join(t)} for w, t in tags_by_watch(store).items()]

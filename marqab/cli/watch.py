@@ -48,7 +48,7 @@ def add(
 ) -> None:
     """Start watching a page, group, account, post, hashtag, search, channel or feed."""
     from marqab.jobs.watches import add_watch
-    from marqab.storage.tags import checked_name, set_tags
+    from marqab.storage.collection.tags import checked_name, set_tags
 
     tags = [checked_name("tag", each) for each in tag or ()]
     with opened_store() as store:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from marqab.files.columns import find_column, fold
+from marqab.files.fields.columns import find_column, fold
 from marqab.files.reader import open_rows
 from marqab.files.records import FileError, Reading, ReadOptions, Row, RowError, cell_text, quoted
 from marqab.labels import CHOICES, FLAGS, SETS

@@ -9,15 +9,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from marqab.files import json_values
-from marqab.files.decoding import HEAD_BYTES, Text, open_text
-from marqab.files.delimited import is_table, read_delimited, read_plain
-from marqab.files.documents import read_documents
-from marqab.files.parquet import read_parquet
-from marqab.files.payloads import read_page
+from marqab.files.formats import json_values
+from marqab.files.formats.decoding import HEAD_BYTES, Text, open_text
+from marqab.files.formats.delimited import is_table, read_delimited, read_plain
+from marqab.files.formats.documents import read_documents
+from marqab.files.formats.parquet import read_parquet
+from marqab.files.formats.payloads import read_page
+from marqab.files.formats.tables import SAMPLE_ROWS
+from marqab.files.formats.workbooks import read_workbook
 from marqab.files.records import FileError, Reading, ReadOptions
-from marqab.files.tables import SAMPLE_ROWS
-from marqab.files.workbooks import read_workbook
 from marqab.post import now
 
 INPUT_FORMATS = ("csv", "json", "jsonl", "txt", "html")

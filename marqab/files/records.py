@@ -10,7 +10,7 @@ from marqab.errors import MarqabError
 from marqab.post import MAX_TEXT_LENGTH, Capture, now
 
 if TYPE_CHECKING:
-    from marqab.files.layouts import Layout
+    from marqab.files.fields.layouts import Layout
 
 # The limits that stop a whole file. Each is far above what people's files hold.
 MAX_LINE_LENGTH = 8_000_000

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from marqab.files.batching import row_batches, with_pauses
-from marqab.files.columns import fold
+from marqab.files.fields.columns import fold
+from marqab.files.output.writers import json_lines, write_table
 from marqab.files.records import FileError, Reading, Row
-from marqab.files.writers import json_lines, write_table
 
 BATCH_ROWS = 4096
 

@@ -16,9 +16,9 @@ from marqab.jobs import follow_up
 from marqab.jobs.dispatch import GRANT
 from marqab.jobs.watches import platform_pauses
 from marqab.post import Capture, Sink, now
-from marqab.storage import pauses
+from marqab.storage.collection import pauses
+from marqab.storage.collection.watches import public_names
 from marqab.storage.store import Store
-from marqab.storage.watches import public_names
 
 # After any other failure the next thread would fare no better, or would put the account at risk.
 _ONE_THREAD_ONLY = (Outcome.GONE, Outcome.REFUSED, Outcome.FORMAT_CHANGED, Outcome.UNAVAILABLE)

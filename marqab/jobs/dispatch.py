@@ -18,9 +18,9 @@ from marqab.errors import NotFoundError
 from marqab.jobs import follow_up
 from marqab.post import Capture, Sink, now
 from marqab.settings import Settings
-from marqab.storage import leases, pauses
+from marqab.storage.collection import leases, pauses
+from marqab.storage.collection.watches import public_names
 from marqab.storage.store import Store
-from marqab.storage.watches import public_names
 
 # The most requests granted at once, and the most new posts taken from a list in one visit.
 GRANT, NEW_POSTS = 20, 1000

@@ -12,13 +12,13 @@ from marqab.crawlers.target import BROWSER_PLATFORMS, PLATFORMS
 from marqab.errors import MarqabError, require_extra
 from marqab.jobs.watches import platform_pauses
 from marqab.settings import Settings
-from marqab.storage.dead_letters import count_dead_letters
-from marqab.storage.filters import Filters
-from marqab.storage.heartbeats import pipeline_status
+from marqab.storage.collection.dead_letters import count_dead_letters
+from marqab.storage.collection.heartbeats import pipeline_status
+from marqab.storage.collection.watches import read_watches
 from marqab.storage.promotion import current_model
-from marqab.storage.rates import totals
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.rates import totals
 from marqab.storage.store import Store, open_store
-from marqab.storage.watches import read_watches
 
 # A note is something to know, which stops nothing that is now in use.
 Status = Literal["ok", "note", "failed"]

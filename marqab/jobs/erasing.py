@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from marqab.errors import MarqabError, NotFoundError
-from marqab.files.captures import author_key
-from marqab.files.links import locate, platform_name
+from marqab.files.fields.captures import author_key
+from marqab.files.fields.links import locate, platform_name
 from marqab.post import now
 from marqab.settings import Settings
-from marqab.storage import erasure
 from marqab.storage.store import Store
+from marqab.storage.upkeep import erasure
 from marqab.stream.logs import kind_of
 
 OUT_OF_REACH = (

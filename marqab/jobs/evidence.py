@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import IO
 
 from marqab.errors import MarqabError
-from marqab.files.bundles import Record, write_bundle
-from marqab.storage.incidents import incidents_of, post_pk
-from marqab.storage.posts import StoredPost, get_post, thread_posts
-from marqab.storage.review_decisions import decisions_for, reviews_of
+from marqab.files.output.bundles import Record, write_bundle
+from marqab.storage.query.posts import StoredPost, get_post, thread_posts
+from marqab.storage.review.decisions import decisions_for, reviews_of
+from marqab.storage.review.incidents import incidents_of, post_pk
 from marqab.storage.store import Store
 
 MAX_POSTS = 5000

@@ -5,12 +5,12 @@ from datetime import datetime
 from typing import IO, Any
 
 from marqab.files.batching import batches
-from marqab.files.masking import mask_contacts
-from marqab.files.writers import write_table
+from marqab.files.output.masking import mask_contacts
+from marqab.files.output.writers import write_table
 from marqab.labels import CHOICES, FLAGS, is_political
-from marqab.storage.filters import Filters
-from marqab.storage.posts import StoredPost, iter_posts
-from marqab.storage.review_decisions import decisions_for
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.posts import StoredPost, iter_posts
+from marqab.storage.review.decisions import decisions_for
 from marqab.storage.store import Store
 
 _SCORED = ("offensive", "hate", "vulgar", "violence")

@@ -15,9 +15,9 @@ from marqab.crawlers.visit import Report
 from marqab.errors import MarqabError
 from marqab.post import now
 from marqab.settings import Settings
-from marqab.storage import coverage, leases, pauses
+from marqab.storage.collection import coverage, leases, pauses
+from marqab.storage.collection.watches import ROOT
 from marqab.storage.store import Store
-from marqab.storage.watches import ROOT
 
 THIS_MACHINE = socket.gethostname()
 # X's windows are a quarter of an hour. A visit waits that long, and gives way to anything longer.

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from marqab.files.batching import row_batches
-from marqab.files.captures import open_captures
-from marqab.files.identity import Keys, survey
-from marqab.files.layouts import MARQAB
+from marqab.files.fields.captures import open_captures
+from marqab.files.fields.identity import Keys, survey
+from marqab.files.fields.layouts import MARQAB
 from marqab.files.records import FileError, Reading, ReadOptions, Row
 from marqab.post import Post, Sink
-from marqab.storage.datasets import Comparison, check_name, compare_with_stored, dataset_for
 from marqab.storage.store import Store
+from marqab.storage.write.datasets import Comparison, check_name, compare_with_stored, dataset_for
 
 LISTED_PROBLEMS = 1000
 # One batch is written while the next is classified.

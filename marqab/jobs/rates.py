@@ -8,12 +8,12 @@ from marqab.classifiers.card import BUNDLED, ModelCard, load_card
 from marqab.errors import MarqabError
 from marqab.labels import DIALECTS, SCRIPTS
 from marqab.review.true_rates import true_rates
-from marqab.storage.counts import Unmeasured
-from marqab.storage.filters import Filters
 from marqab.storage.promotion import current_model
-from marqab.storage.rates import BREAKDOWNS, Rate, rates, totals
+from marqab.storage.query.counts import Unmeasured
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.rates import BREAKDOWNS, Rate, rates, totals
+from marqab.storage.query.timeline import STEPS, timeline
 from marqab.storage.store import Store
-from marqab.storage.timeline import STEPS, timeline
 
 SPLITS = (*BREAKDOWNS, *STEPS, "total")
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from marqab.storage.filters import Filters
-from marqab.storage.posts import texts_to_rescore
-from marqab.storage.rates import rates
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.posts import texts_to_rescore
+from marqab.storage.query.rates import rates
 from marqab.storage.store import Store
-from marqab.storage.writing import replace_results
+from marqab.storage.write.writing import replace_results
 from marqab.stream.process import Model
 
 

@@ -6,15 +6,15 @@ from dataclasses import asdict, fields
 from typing import Any
 
 from marqab.errors import MarqabError
-from marqab.files.masking import mask_contacts
-from marqab.files.writers import check_format, table_bytes
+from marqab.files.output.masking import mask_contacts
+from marqab.files.output.writers import check_format, table_bytes
 from marqab.labels import HATE_DEFINITION
 from marqab.review.corpus import Row, decided_items
 from marqab.review.duplicates import split_of
 from marqab.review.lexicon import Term
 from marqab.review.projects import CORRECTIONS, answers_by_item, project_agreement, questions_of
 from marqab.review.questions import Question, as_labels
-from marqab.storage.review_projects import Project
+from marqab.storage.review.projects import Project
 from marqab.storage.store import Store
 
 SPLITS = ("train", "dev", "test")

@@ -12,9 +12,9 @@ from marqab.crawlers.target import PLATFORMS, Target
 from marqab.crawlers.urls import parse_target
 from marqab.errors import MarqabError
 from marqab.settings import Settings
-from marqab.storage import leases, pauses, watches
+from marqab.storage.collection import leases, pauses, watches
+from marqab.storage.collection.tags import checked_name
 from marqab.storage.store import Store
-from marqab.storage.tags import checked_name
 
 PRIORITIES = tuple(revisits.SHORTEST_INTERVAL)
 _BY_HAND = "paused"

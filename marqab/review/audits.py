@@ -12,10 +12,10 @@ from marqab.labels import DIALECTS
 from marqab.review import design
 from marqab.review.presets import PRESETS
 from marqab.review.projects import project_values
-from marqab.storage import review_sampling as sampling
-from marqab.storage.filters import Filters
 from marqab.storage.promotion import current_model
-from marqab.storage.review_projects import (
+from marqab.storage.query.filters import Filters
+from marqab.storage.review import sampling
+from marqab.storage.review.projects import (
     Project,
     add_items,
     changing,
@@ -23,7 +23,7 @@ from marqab.storage.review_projects import (
     open_reserve,
     update_project,
 )
-from marqab.storage.review_tables import OPEN, RESERVE
+from marqab.storage.review.tables import OPEN, RESERVE
 from marqab.storage.store import Store
 
 DEFAULT_SIZE = 300

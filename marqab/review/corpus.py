@@ -6,9 +6,9 @@ from typing import Any
 from marqab.errors import MarqabError
 from marqab.review.duplicates import split_of
 from marqab.review.lexicon import Term, log_odds_lexicon
-from marqab.storage.review_decisions import checksum, decided_texts
-from marqab.storage.review_projects import Project, read_items
-from marqab.storage.review_tables import DECIDED
+from marqab.storage.review.decisions import checksum, decided_texts
+from marqab.storage.review.projects import Project, read_items
+from marqab.storage.review.tables import DECIDED
 from marqab.storage.store import Store
 
 Row = dict[str, Any]

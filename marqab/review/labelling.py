@@ -12,11 +12,11 @@ from marqab.post import now
 from marqab.review.presets import PRESETS
 from marqab.review.projects import CORRECTIONS, questions_of
 from marqab.review.questions import Answers, as_labels, checked
-from marqab.storage import review_labels as labels
-from marqab.storage.posts import get_post, thread_posts
-from marqab.storage.review_decisions import checksum
-from marqab.storage.review_projects import Project, add_items, changing, insert_project
-from marqab.storage.review_tables import CLAIMED, DECIDED, DISCUSS, DISPUTED, LABELLED, OPEN
+from marqab.storage.query.posts import get_post, thread_posts
+from marqab.storage.review import labels
+from marqab.storage.review.decisions import checksum
+from marqab.storage.review.projects import Project, add_items, changing, insert_project
+from marqab.storage.review.tables import CLAIMED, DECIDED, DISCUSS, DISPUTED, LABELLED, OPEN
 from marqab.storage.store import Store
 
 _BLIND_FIELDS = ("text", "platform", "created_at")

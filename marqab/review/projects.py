@@ -8,10 +8,10 @@ from typing import Any
 from marqab.errors import MarqabError
 from marqab.review.agreement import Agreement, agreement
 from marqab.review.questions import Answers, Question
-from marqab.storage.accounts import find_account
-from marqab.storage.filters import Filters
-from marqab.storage.review_labels import read_labels
-from marqab.storage.review_projects import (
+from marqab.storage.access.accounts import find_account
+from marqab.storage.query.filters import Filters
+from marqab.storage.review.labels import read_labels
+from marqab.storage.review.projects import (
     Project,
     changing,
     insert_project,
@@ -20,7 +20,7 @@ from marqab.storage.review_projects import (
     standings,
     update_project,
 )
-from marqab.storage.review_tables import DECIDED, DISPUTED, LABELLED, OPEN, SKIPPED
+from marqab.storage.review.tables import DECIDED, DISPUTED, LABELLED, OPEN, SKIPPED
 from marqab.storage.store import Store
 
 MOST_REVIEWERS = 9

@@ -10,10 +10,10 @@ from marqab.errors import MarqabError
 from marqab.labels import ARABIC_DIALECTS, CATEGORIES
 from marqab.review.duplicates import SeenTexts
 from marqab.review.projects import CORRECTIONS
-from marqab.storage import review_sampling as sampling
-from marqab.storage.filters import Filters
 from marqab.storage.promotion import current_model
-from marqab.storage.review_projects import (
+from marqab.storage.query.filters import Filters
+from marqab.storage.review import sampling
+from marqab.storage.review.projects import (
     Project,
     add_items,
     changing,
@@ -21,7 +21,7 @@ from marqab.storage.review_projects import (
     read_items,
     update_project,
 )
-from marqab.storage.review_tables import DECIDED, SKIPPED
+from marqab.storage.review.tables import DECIDED, SKIPPED
 from marqab.storage.store import Store
 
 Order = Literal["severe", "uncertain", "bands", "quotas"]

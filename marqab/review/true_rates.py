@@ -12,10 +12,10 @@ from marqab.labels import is_political
 from marqab.review.audits import audit_of
 from marqab.review.design import Stratum
 from marqab.review.estimates import Estimate, Tally, estimate, fit_slope, share_found
-from marqab.storage.filters import Filters
-from marqab.storage.review_projects import Project, list_projects, read_items
-from marqab.storage.review_sampling import population_counts, population_keys
-from marqab.storage.review_tables import DECIDED, OPEN
+from marqab.storage.query.filters import Filters
+from marqab.storage.review.projects import Project, list_projects, read_items
+from marqab.storage.review.sampling import population_counts, population_keys
+from marqab.storage.review.tables import DECIDED, OPEN
 from marqab.storage.store import Store
 
 FEWEST_LABELS = 30

@@ -8,7 +8,7 @@ from sqlalchemy import Column, Connection, MetaData, PrimaryKeyConstraint, Strin
 
 import marqab.storage
 from marqab.errors import MarqabError
-from marqab.storage.search import create_index
+from marqab.storage.query.search import create_index
 from marqab.storage.sql import is_postgres
 from marqab.storage.store import Store
 from marqab.storage.tables import metadata
@@ -26,9 +26,9 @@ _version = Table(
 
 def full_metadata() -> MetaData:
     """The metadata, once every storage module has declared its tables."""
-    for module in pkgutil.iter_modules(marqab.storage.__path__):
-        if not module.ispkg:
-            import_module(f"marqab.storage.{module.name}")
+    for module in pkgutil.walk_packages(marqab.storage.__path__, "marqab.storage."):
+        if not module.name.startswith("marqab.storage.migrations"):
+            import_module(module.name)
     return metadata
 
 

@@ -72,8 +72,8 @@ class Store:
 
         Raises if this process has another key than the one that the store was filled with.
         """
+        from marqab.storage.collection.watches import public_names
         from marqab.storage.keys import checked_key
-        from marqab.storage.watches import public_names
 
         return Pseudonymiser(checked_key(self), [*public, *public_names(self)])
 

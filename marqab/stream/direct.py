@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 from marqab.post import Post
-from marqab.storage.writing import Written
+from marqab.storage.write.writing import Written
 from marqab.stream.metrics import count_batch
 from marqab.stream.process import Processor
 

@@ -13,8 +13,8 @@ from zlib import crc32
 import msgspec
 
 from marqab.post import Post
+from marqab.storage.collection.dead_letters import Letter
 from marqab.storage.columns import clean
-from marqab.storage.dead_letters import Letter
 
 VERSION = 1
 # Room for the longest post with every character escaped.

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, disable_created_metrics
 
-from marqab.storage.writing import Written
+from marqab.storage.write.writing import Written
 
 disable_created_metrics()
 REGISTRY = CollectorRegistry()

@@ -12,7 +12,7 @@ from prometheus_client.core import GaugeMetricFamily
 from sqlalchemy.exc import SQLAlchemyError
 
 from marqab.errors import MarqabError
-from marqab.storage.heartbeats import beat
+from marqab.storage.collection.heartbeats import beat
 from marqab.storage.store import Store
 from marqab.stream import broker
 from marqab.stream.broker import Position

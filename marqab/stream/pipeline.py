@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from time import monotonic
 
 from marqab.post import Post
-from marqab.storage.dead_letters import Letter, keep_dead_letters
-from marqab.storage.writing import Written
+from marqab.storage.collection.dead_letters import Letter, keep_dead_letters
+from marqab.storage.write.writing import Written
 from marqab.stream.consumer import Delivery
 from marqab.stream.logs import kind_of
 from marqab.stream.message import unpack

@@ -9,7 +9,13 @@ from marqab.labels import Result
 from marqab.post import Post
 from marqab.storage.promotion import current_model
 from marqab.storage.store import Store
-from marqab.storage.writing import Batch, UnclassifiedError, Written, prepare_batch, write_batch
+from marqab.storage.write.writing import (
+    Batch,
+    UnclassifiedError,
+    Written,
+    prepare_batch,
+    write_batch,
+)
 
 log = logging.getLogger(__name__)
 

@@ -16,10 +16,10 @@ from sqlalchemy import Connection, exc
 
 from marqab.errors import MarqabError
 from marqab.post import Post, now
-from marqab.storage.dead_letters import Letter
-from marqab.storage.rows import BadPostError
+from marqab.storage.collection.dead_letters import Letter
 from marqab.storage.store import Store
-from marqab.storage.writing import Written
+from marqab.storage.write.rows import BadPostError
+from marqab.storage.write.writing import Written
 from marqab.stream.logs import kind_of
 from marqab.stream.message import dead_letter
 from marqab.stream.metrics import RETRIES

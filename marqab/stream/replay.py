@@ -4,7 +4,11 @@ import threading
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from marqab.storage.dead_letters import drop_dead_letters, keep_dead_letters, read_dead_letter
+from marqab.storage.collection.dead_letters import (
+    drop_dead_letters,
+    keep_dead_letters,
+    read_dead_letter,
+)
 from marqab.stream.message import unpack
 from marqab.stream.process import Processor
 from marqab.stream.recovery import Recovery

@@ -10,8 +10,8 @@ from pydantic import Field
 
 from marqab.post import Sink
 from marqab.settings import Settings
-from marqab.storage import audit_log
-from marqab.storage.filters import Filters, parse_time, time_zone
+from marqab.storage.access import audit_log
+from marqab.storage.query.filters import Filters, parse_time, time_zone
 from marqab.storage.store import Store
 from marqab.web.access.gate import SAFE_METHODS
 from marqab.web.access.guards import current_caller, needs

@@ -6,7 +6,7 @@ from typing import IO, Literal
 
 from fastapi.responses import StreamingResponse
 
-from marqab.files.writers import FORMATS
+from marqab.files.output.writers import FORMATS
 from marqab.post import now
 from marqab.settings import Settings
 

@@ -11,9 +11,9 @@ from typing import Any
 import msgspec
 from starlette.requests import Request
 
-from marqab.storage.events import START, latest_cursor, posts_since
-from marqab.storage.filters import Filters
-from marqab.storage.posts import StoredPost
+from marqab.storage.query.events import START, latest_cursor, posts_since
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.posts import StoredPost
 from marqab.storage.store import Store
 from marqab.stream.logs import kind_of
 

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import BinaryIO
 
 from marqab.errors import MarqabError
-from marqab.files.columns import fold
+from marqab.files.fields.columns import fold
 from marqab.files.reader import open_rows
 from marqab.files.records import ReadOptions, Row, RowError, cell_text
 

@@ -5,8 +5,8 @@ from datetime import timedelta
 from itertools import count
 
 from marqab.alerts.evaluator import Evaluator
-from marqab.storage.alerts import list_alerts
-from marqab.storage.writing import write_posts
+from marqab.storage.alerts.alerts import list_alerts
+from marqab.storage.write.writing import write_posts
 from tests.storage.samples import post, result
 
 HOUR = timedelta(hours=1)

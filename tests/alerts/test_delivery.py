@@ -17,9 +17,9 @@ from marqab.alerts.digest import queue_digests
 from marqab.alerts.notifiers import inert
 from marqab.alerts.services import run_evaluator, run_outbox
 from marqab.errors import MarqabError
-from marqab.storage.alerts import list_alerts
+from marqab.storage.alerts.alerts import list_alerts
 from marqab.storage.keys import key_file
-from marqab.storage.writing import erase_posts
+from marqab.storage.write.writing import erase_posts
 from tests.alerts.conftest import channel, deliver, rule
 from tests.services.base import wait_until
 
@@ -27,7 +27,8 @@ HOSTILE = "سأقتلك @everyone <!channel> &#64;here [a](b)\r\nBcc: spy@exampl
 SERVICE = """
 import sys, threading
 from datetime import timedelta
-from marqab.alerts import delivery, services
+from marqab.alerts import delivery
+from marqab.alerts import services
 from marqab.settings import Settings
 from marqab.storage.store import open_store
 delivery.CLAIM = timedelta(seconds=1)

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from marqab.storage.alerts import list_alerts, mark_alert
+from marqab.storage.alerts.alerts import list_alerts, mark_alert
 from tests.alerts.conftest import channel, deliver, rule
 from tests.alerts.scene import Scene
 

@@ -8,15 +8,15 @@ from marqab.alerts.learning import read_progress
 from marqab.alerts.rules import Rule, change_rule, list_rules, remove_rule
 from marqab.alerts.trial import try_rule
 from marqab.errors import MarqabError
-from marqab.storage.alerts import attached_posts, list_alerts
-from marqab.storage.filters import Filters
-from marqab.storage.heartbeats import beat
-from marqab.storage.pauses import pause_platform
-from marqab.storage.posts import iter_posts
-from marqab.storage.subjects import save_subject
-from marqab.storage.tags import set_tags
-from marqab.storage.watches import change_watch, insert_watch
-from marqab.storage.writing import replace_results
+from marqab.storage.alerts.alerts import attached_posts, list_alerts
+from marqab.storage.collection.heartbeats import beat
+from marqab.storage.collection.pauses import pause_platform
+from marqab.storage.collection.tags import set_tags
+from marqab.storage.collection.watches import change_watch, insert_watch
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.posts import iter_posts
+from marqab.storage.query.subjects import save_subject
+from marqab.storage.write.writing import replace_results
 from tests.alerts.conftest import rule
 from tests.storage.samples import result
 

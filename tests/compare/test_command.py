@@ -7,10 +7,10 @@ import pytest
 from sklearn import metrics
 
 from marqab.classifiers.classifier import Classifier
+from marqab.compare.figures import figures
+from marqab.compare.setups import PAPERS, Setup
+from marqab.compare.tasks import make_task, oversampled, splits
 from marqab.review.presets import PRESETS
-from marqab.training.compare.figures import figures
-from marqab.training.compare.setups import PAPERS, Setup
-from marqab.training.compare.tasks import make_task, oversampled, splits
 
 
 def results(cli, *arguments):

@@ -4,11 +4,11 @@ from onnxruntime import InferenceSession
 from scipy.special import softmax
 from tokenizers import Tokenizer
 
-from marqab.training.compare.experiment import Experiment
-from marqab.training.compare.recipes import FEATURES, RECIPES
-from marqab.training.compare.setups import Setup
-from marqab.training.compare.tasks import make_task
-from marqab.training.compare.tokens import clean
+from marqab.compare.experiment import Experiment
+from marqab.compare.recipes import FEATURES, RECIPES
+from marqab.compare.setups import Setup
+from marqab.compare.tasks import make_task
+from marqab.compare.tokens import clean
 
 CLEANING = ("links", "punctuation", "stop-words")
 UNSEEN = ["", "غبي", "يا غبي، في السوق! https://example.org/a تافه", "جميل رائع كلمة_جديدة " * 90]

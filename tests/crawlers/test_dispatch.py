@@ -15,7 +15,7 @@ from marqab.errors import MarqabError
 from marqab.jobs import watches
 from marqab.jobs.dispatch import LeaseEndedError, StoreDesk
 from marqab.post import Capture, now
-from marqab.storage.coverage import collection_gaps, thread_coverage
+from marqab.storage.collection.coverage import collection_gaps, thread_coverage
 from tests.crawlers.conftest import Shelf
 
 SILENCE = Rule(name="silence", kind="silence")

@@ -11,7 +11,7 @@ import pytest
 
 from marqab.errors import MarqabError
 from marqab.jobs import remote, scheduler, watches
-from marqab.storage.coverage import thread_coverage
+from marqab.storage.collection.coverage import thread_coverage
 from tests.crawlers.conftest import Shelf, stored_parents
 from tests.crawlers.standin.news import article, comment, rss
 from tests.crawlers.standin.threads import AUTHOR_IDS, NAMES

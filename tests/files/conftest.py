@@ -4,7 +4,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from marqab.files.captures import open_captures
+from marqab.files.fields.captures import open_captures
 from marqab.files.records import ReadOptions
 
 

@@ -8,17 +8,22 @@ from datetime import timedelta
 import pytest
 
 from marqab.errors import MarqabError, NotFoundError
-from marqab.files.captures import open_captures
-from marqab.files.identity import Keys, survey
+from marqab.files.fields.captures import open_captures
+from marqab.files.fields.identity import Keys, survey
 from marqab.files.records import ReadOptions
 from marqab.jobs import erasing
 from marqab.post import now
 from marqab.pseudonyms import Pseudonymiser
-from marqab.storage.dead_letters import Letter, count_dead_letters, keep_dead_letters
-from marqab.storage.filters import Filters
-from marqab.storage.incidents import get_incident, list_incidents, mark_incident, unmark_incident
-from marqab.storage.posts import find_post, get_post, iter_posts
-from marqab.storage.rates import totals
+from marqab.storage.collection.dead_letters import Letter, count_dead_letters, keep_dead_letters
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.posts import find_post, get_post, iter_posts
+from marqab.storage.query.rates import totals
+from marqab.storage.review.incidents import (
+    get_incident,
+    list_incidents,
+    mark_incident,
+    unmark_incident,
+)
 from tests.services.base import wait_until
 from tests.storage.samples import at, post, put
 

@@ -8,14 +8,14 @@ import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
-from marqab.files import workbook_writer
-from marqab.files.captures import open_captures
+from marqab.files.fields.captures import open_captures
+from marqab.files.output import workbook_writer
+from marqab.files.output.replacing import replacing
+from marqab.files.output.writers import FORMATS, table_bytes, write_table
 from marqab.files.records import FileError, ReadOptions
-from marqab.files.replacing import replacing
-from marqab.files.writers import FORMATS, table_bytes, write_table
 from marqab.jobs.exporting import export_posts
 from marqab.jobs.importing import import_file
-from marqab.storage.filters import Filters
+from marqab.storage.query.filters import Filters
 from marqab.stream.direct import DirectSink
 from marqab.stream.process import Processor
 from tests.storage.samples import NOON, WordModel, at, post, put

@@ -5,8 +5,8 @@ import pytest
 
 from marqab.files.records import FileError, ReadOptions
 from marqab.jobs.importing import import_file, preview_file
-from marqab.storage.filters import Filters
-from marqab.storage.posts import get_post, iter_posts
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.posts import get_post, iter_posts
 from marqab.stream.direct import DirectSink
 from marqab.stream.process import Processor
 from tests.storage.samples import WordModel

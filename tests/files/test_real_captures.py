@@ -6,8 +6,8 @@ import regex
 
 from marqab.files.records import FileError
 from marqab.jobs.importing import import_file
-from marqab.storage.filters import Filters
-from marqab.storage.posts import iter_posts
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.posts import iter_posts
 from marqab.stream.direct import DirectSink
 from marqab.stream.process import Processor
 from tests.storage.samples import WordModel

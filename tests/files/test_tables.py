@@ -11,10 +11,10 @@ import xlsxwriter
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from marqab.files import json_values
+from marqab.files.formats import json_values
+from marqab.files.output.writers import table_bytes
 from marqab.files.reader import open_rows
 from marqab.files.records import FileError
-from marqab.files.writers import table_bytes
 
 TEXTS = ["صباح الخير يا جماعة", "الجو جميل اليوم"]
 A, B = TEXTS

@@ -14,10 +14,10 @@ from marqab.review import labelling
 from marqab.review.presets import PRESETS
 from marqab.review.projects import create_project
 from marqab.review.queues import Queue, fill
-from marqab.storage.alerts import list_alerts
-from marqab.storage.dead_letters import count_dead_letters, keep_dead_letters
-from marqab.storage.incidents import mark_incident
-from marqab.storage.review_tables import DISCUSS
+from marqab.storage.alerts.alerts import list_alerts
+from marqab.storage.collection.dead_letters import count_dead_letters, keep_dead_letters
+from marqab.storage.review.incidents import mark_incident
+from marqab.storage.review.tables import DISCUSS
 from marqab.stream.message import dead_letter, pack, unpack
 from tests.alerts import receivers
 from tests.alerts.scene import Scene

@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from marqab.files.labelled import read_labelled
-from marqab.files.masking import mask_contacts
+from marqab.files.output.masking import mask_contacts
 from marqab.files.records import FileError
 
 MOMENT = datetime(2026, 1, 25, 14, 30, tzinfo=UTC)

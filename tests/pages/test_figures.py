@@ -11,8 +11,8 @@ from lxml import html
 from marqab.alerts.evaluator import Evaluator
 from marqab.jobs.watches import add_watch
 from marqab.post import now
-from marqab.storage.rates import share
-from marqab.storage.watches import change_watch
+from marqab.storage.collection.watches import change_watch
+from marqab.storage.query.rates import share
 from marqab.web.pages.change import change
 from marqab.web.pages.charts import scale
 from marqab.web.pages.formats import Formats

@@ -4,9 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from marqab.jobs.watches import add_watch, list_watches
-from marqab.storage.filters import Filters
-from marqab.storage.listing import list_posts
-from marqab.storage.pauses import pause_platform
+from marqab.storage.collection.pauses import pause_platform
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.listing import list_posts
 from tests.pages.conftest import HOSTILE
 
 NAME = "<img src=x onerror=alert(1)> {a} #?%"

@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from marqab.post import Post, now
-from marqab.storage.credentials import revoke_all
-from marqab.storage.incidents import list_incidents
+from marqab.storage.access.credentials import revoke_all
+from marqab.storage.review.incidents import list_incidents
 from marqab.stream.process import Processor
 from tests.pages.conftest import HOSTILE
 from tests.storage.samples import post, put

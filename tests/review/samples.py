@@ -3,8 +3,8 @@
 import random
 
 from marqab.review import labelling
-from marqab.storage.review_projects import get_project
-from marqab.storage.writing import write_posts
+from marqab.storage.review.projects import get_project
+from marqab.storage.write.writing import write_posts
 from tests.storage.samples import post, result
 
 LETTERS = "بتثجحخدذرزسشصضطظعغفقكلمن"

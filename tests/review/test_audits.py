@@ -7,9 +7,9 @@ from marqab.errors import MarqabError
 from marqab.review.audits import extend_audit, start_audit
 from marqab.review.queues import Queue, fill
 from marqab.review.true_rates import audit_result, true_rates
-from marqab.storage.filters import Filters
-from marqab.storage.review_projects import read_items
-from marqab.storage.writing import erase_posts
+from marqab.storage.query.filters import Filters
+from marqab.storage.review.projects import read_items
+from marqab.storage.write.writing import erase_posts
 from tests.review.samples import add_posts, label
 from tests.storage.samples import at, post, put
 

@@ -12,14 +12,14 @@ from marqab.review.corpus import decided_items, team_labels
 from marqab.review.presets import choose_questions
 from marqab.review.projects import assign_dialects, project_agreement, summary
 from marqab.review.questions import as_labels, checked, own_question
-from marqab.storage import review_labels
-from marqab.storage.erasure import clear_older
-from marqab.storage.filters import Filters
-from marqab.storage.posts import find_post
-from marqab.storage.rates import totals
-from marqab.storage.review_decisions import decisions_for, reviews_of
-from marqab.storage.review_projects import read_items
-from marqab.storage.writing import erase_posts
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.posts import find_post
+from marqab.storage.query.rates import totals
+from marqab.storage.review import labels as review_labels
+from marqab.storage.review.decisions import decisions_for, reviews_of
+from marqab.storage.review.projects import read_items
+from marqab.storage.upkeep.erasure import clear_older
+from marqab.storage.write.writing import erase_posts
 from tests.review.samples import label
 from tests.storage.samples import WordModel, at, post, put
 

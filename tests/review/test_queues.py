@@ -6,9 +6,9 @@ from marqab.classifiers.card import load_card
 from marqab.review.presets import PRESETS
 from marqab.review.projects import create_project
 from marqab.review.queues import Queue, fill, quota_progress
-from marqab.storage.filters import Filters
-from marqab.storage.review_projects import get_project, read_items
-from marqab.storage.writing import write_posts
+from marqab.storage.query.filters import Filters
+from marqab.storage.review.projects import get_project, read_items
+from marqab.storage.write.writing import write_posts
 from tests.review.samples import add_posts, label, scored
 from tests.storage.samples import post, put
 

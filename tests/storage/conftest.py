@@ -1,6 +1,6 @@
 import pytest
 
-from marqab.storage.recount import check_rollups
+from marqab.storage.write.recount import check_rollups
 from marqab.stream.process import Processor
 from tests.storage.samples import WordModel
 

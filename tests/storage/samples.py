@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from marqab.post import Post
-from marqab.storage.writing import write_posts
+from marqab.storage.write.writing import write_posts
 
 NOON = datetime(2026, 3, 10, 12, tzinfo=UTC)
 

@@ -7,10 +7,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import select
 
-from marqab.storage.recount import check_rollups
-from marqab.storage.rows import merge, to_row
-from marqab.storage.search import rebuild_index
+from marqab.storage.query.search import rebuild_index
 from marqab.storage.tables import posts, rollups, versions
+from marqab.storage.write.recount import check_rollups
+from marqab.storage.write.rows import merge, to_row
 from tests.storage.samples import at, post
 
 SEEDS = st.integers(0, 1000).map(Random)

@@ -8,19 +8,19 @@ from sqlalchemy import JSON, Boolean, Float, Integer, LargeBinary, String, selec
 
 from marqab.errors import MarqabError
 from marqab.settings import Settings
-from marqab.storage import events
-from marqab.storage.backup import restore_backup, write_backup
-from marqab.storage.dead_letters import dead_letters
-from marqab.storage.erasure import erase
-from marqab.storage.filters import Filters
+from marqab.storage.collection.dead_letters import dead_letters
 from marqab.storage.keys import key_file
-from marqab.storage.posts import iter_posts
-from marqab.storage.rates import totals
-from marqab.storage.recount import check_rollups
+from marqab.storage.query import events
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.posts import iter_posts
+from marqab.storage.query.rates import totals
+from marqab.storage.query.subjects import save_subject
 from marqab.storage.schema import full_metadata
 from marqab.storage.sql import raw
 from marqab.storage.store import open_store
-from marqab.storage.subjects import save_subject
+from marqab.storage.upkeep.backup import restore_backup, write_backup
+from marqab.storage.upkeep.erasure import erase
+from marqab.storage.write.recount import check_rollups
 from tests.storage.samples import at, post, put
 
 PASSPHRASE = "correct horse battery"

@@ -3,15 +3,16 @@ import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from marqab.storage import events, writing
-from marqab.storage.filters import Filters
 from marqab.storage.locks import release_lease, take_lease
-from marqab.storage.posts import iter_posts
-from marqab.storage.rates import totals
-from marqab.storage.recount import check_rollups
+from marqab.storage.query import events
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.posts import iter_posts
+from marqab.storage.query.rates import totals
+from marqab.storage.query.subjects import save_subject
 from marqab.storage.store import open_store
-from marqab.storage.subjects import save_subject
-from marqab.storage.writing import Written
+from marqab.storage.write import writing
+from marqab.storage.write.recount import check_rollups
+from marqab.storage.write.writing import Written
 from marqab.stream.process import Processor
 from marqab.stream.recovery import Recovery
 from tests.storage.samples import WordModel, at, post, put

@@ -1,8 +1,8 @@
 from sqlalchemy import select
 
 from marqab.jobs.watches import add_watch
-from marqab.storage.leases import add_threads
-from marqab.storage.watches import jobs
+from marqab.storage.collection.leases import add_threads
+from marqab.storage.collection.watches import jobs
 
 
 def test_a_thread_wakes_when_a_list_first_shows_its_count_or_a_new_one(store):

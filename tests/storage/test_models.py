@@ -7,10 +7,10 @@ from marqab.classifiers.card import BUNDLED, load_card
 from marqab.errors import MarqabError
 from marqab.jobs.rescore import rescore
 from marqab.storage import promotion
-from marqab.storage.filters import Filters
-from marqab.storage.posts import find_post
-from marqab.storage.rates import rates, totals
-from marqab.storage.writing import clear_posts
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.posts import find_post
+from marqab.storage.query.rates import rates, totals
+from marqab.storage.write.writing import clear_posts
 from marqab.stream.process import Processor
 from tests.storage.samples import WordModel, at, post, put
 

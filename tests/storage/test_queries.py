@@ -10,14 +10,14 @@ from scipy.stats import binomtest
 
 from marqab.errors import MarqabError
 from marqab.labels import is_political
-from marqab.storage.filters import Filters, parse_time
-from marqab.storage.listing import list_posts
-from marqab.storage.posts import iter_posts
-from marqab.storage.rates import rates, share, totals
-from marqab.storage.subjects import save_subject
-from marqab.storage.tags import set_tags
-from marqab.storage.timeline import STEPS, best_step, time_span, timeline
-from marqab.storage.writing import write_posts
+from marqab.storage.collection.tags import set_tags
+from marqab.storage.query.filters import Filters, parse_time
+from marqab.storage.query.listing import list_posts
+from marqab.storage.query.posts import iter_posts
+from marqab.storage.query.rates import rates, share, totals
+from marqab.storage.query.subjects import save_subject
+from marqab.storage.query.timeline import STEPS, best_step, time_span, timeline
+from marqab.storage.write.writing import write_posts
 from tests.storage.samples import at, post, put, result
 
 # The clocks change in Beirut on 29 March and in New York on 8 March.

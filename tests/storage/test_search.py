@@ -1,13 +1,13 @@
 import pytest
 
 from marqab.errors import MarqabError, NotFoundError
-from marqab.storage import listing, subjects
-from marqab.storage.filters import Filters
-from marqab.storage.listing import list_posts
-from marqab.storage.posts import iter_posts
-from marqab.storage.rates import rates
-from marqab.storage.search_plans import Plan
-from marqab.storage.writing import clear_posts
+from marqab.storage.query import listing, subjects
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.listing import list_posts
+from marqab.storage.query.posts import iter_posts
+from marqab.storage.query.rates import rates
+from marqab.storage.query.search_plans import Plan
+from marqab.storage.write.writing import clear_posts
 from tests.storage.samples import at, post, put
 
 TEXTS = {

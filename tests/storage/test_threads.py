@@ -1,10 +1,10 @@
 import random
 
-from marqab.storage import trends
-from marqab.storage.filters import Filters
-from marqab.storage.posts import find_post, thread_posts
-from marqab.storage.threads import hottest_threads
-from marqab.storage.trends import rising_terms
+from marqab.storage.query import trends
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.posts import find_post, thread_posts
+from marqab.storage.query.threads import hottest_threads
+from marqab.storage.query.trends import rising_terms
 from tests.storage.samples import at, post, put
 
 

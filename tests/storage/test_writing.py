@@ -4,16 +4,16 @@ from datetime import UTC, datetime
 import pytest
 from sqlalchemy import event, select
 
-from marqab.storage import writing
-from marqab.storage.filters import Filters
-from marqab.storage.listing import list_posts
-from marqab.storage.posts import find_post, get_post
-from marqab.storage.rates import rates, totals
-from marqab.storage.rows import BadPostError, Row
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.listing import list_posts
+from marqab.storage.query.posts import find_post, get_post
+from marqab.storage.query.rates import rates, totals
+from marqab.storage.query.timeline import timeline
 from marqab.storage.tables import posts, rollups
-from marqab.storage.timeline import timeline
-from marqab.storage.tombstones import bury
-from marqab.storage.writing import Written
+from marqab.storage.write import writing
+from marqab.storage.write.rows import BadPostError, Row
+from marqab.storage.write.tombstones import bury
+from marqab.storage.write.writing import Written
 from marqab.stream.direct import DirectSink
 from tests.storage.samples import at, post, put
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from marqab.post import MAX_TEXT_LENGTH, Post
-from marqab.storage.rows import to_row
+from marqab.storage.write.rows import to_row
 from marqab.stream.message import MAX_MESSAGE_BYTES, pack, unpack
 from tests.storage.samples import post
 

@@ -6,10 +6,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from marqab.jobs.watches import add_watch
 from marqab.post import now
-from marqab.storage.coverage import record_coverage, record_run
-from marqab.storage.dead_letters import Letter, keep_dead_letters
-from marqab.storage.heartbeats import beat
-from marqab.storage.pauses import pause_platform
+from marqab.storage.collection.coverage import record_coverage, record_run
+from marqab.storage.collection.dead_letters import Letter, keep_dead_letters
+from marqab.storage.collection.heartbeats import beat
+from marqab.storage.collection.pauses import pause_platform
 from marqab.stream.direct import DirectSink
 from marqab.stream.process import Processor
 from tests.services.base import free_port

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from marqab.storage.dead_letters import (
+from marqab.storage.collection.dead_letters import (
     Letter,
     count_dead_letters,
     erase_dead_letters,

@@ -10,9 +10,9 @@ import psutil
 import pytest
 from sqlalchemy import make_url
 
-from marqab.storage.dead_letters import count_dead_letters, list_dead_letters
-from marqab.storage.heartbeats import pipeline_status
-from marqab.storage.posts import find_post
+from marqab.storage.collection.dead_letters import count_dead_letters, list_dead_letters
+from marqab.storage.collection.heartbeats import pipeline_status
+from marqab.storage.query.posts import find_post
 from tests.services.base import free_port, wait_until
 from tests.services.postgres import execute
 from tests.storage.samples import post

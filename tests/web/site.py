@@ -8,8 +8,8 @@ from functools import cached_property
 import pytest
 from fastapi.testclient import TestClient
 
-from marqab.storage.accounts import add_account, find_account
-from marqab.storage.credentials import issue
+from marqab.storage.access.accounts import add_account, find_account
+from marqab.storage.access.credentials import issue
 from marqab.web.access import team
 from marqab.web.access.cookies import csrf_token
 from marqab.web.app import create_app

@@ -6,7 +6,7 @@ from itertools import islice
 
 import httpx
 
-from marqab.storage.credentials import list_credentials, revoke
+from marqab.storage.access.credentials import list_credentials, revoke
 from marqab.web import feed
 from marqab.web.redraws import RedrawsInTurn
 from tests.storage.samples import post, put

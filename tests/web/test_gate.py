@@ -10,7 +10,7 @@ from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
 from marqab.errors import MarqabError
-from marqab.storage.audit_log import list_entries
+from marqab.storage.access.audit_log import list_entries
 from marqab.web.access.guards import guards_of
 from marqab.web.access.throttle import PER_ADDRESS, WINDOW_SECONDS, Throttle
 from marqab.web.app import MAX_BODY_BYTES

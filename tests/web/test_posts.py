@@ -11,7 +11,7 @@ import pytest
 
 from marqab.classifiers.card import ModelCard
 from marqab.jobs.erasing import find_authors
-from marqab.storage.audit_log import list_entries
+from marqab.storage.access.audit_log import list_entries
 from marqab.web import queues
 from tests.services.base import wait_until
 from tests.storage.samples import at, post, put

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from marqab.errors import MarqabError
-from marqab.files.writers import table_bytes
+from marqab.files.output.writers import table_bytes
 from marqab.web import uploads
 from tests.services.base import wait_until
 

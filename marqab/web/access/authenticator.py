@@ -6,7 +6,7 @@ import time
 import pyotp
 
 from marqab.errors import MarqabError
-from marqab.storage.accounts import Account, spend_totp_step, update_account
+from marqab.storage.access.accounts import Account, spend_totp_step, update_account
 from marqab.storage.keys import checked_key, find_key
 from marqab.storage.sealing import seal_with_key, unseal_with_key
 from marqab.storage.store import Store

@@ -8,8 +8,8 @@ from datetime import timedelta
 from time import monotonic
 
 from marqab.post import now
-from marqab.storage.accounts import get_account
-from marqab.storage.credentials import Credential, Kind, find_credential, mark_used
+from marqab.storage.access.accounts import get_account
+from marqab.storage.access.credentials import Credential, Kind, find_credential, mark_used
 from marqab.storage.store import Store
 from marqab.web.access.scopes import OWN_ACCOUNT, ROLE_SCOPES, Caller
 

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from marqab.storage.credentials import TOKEN_PREFIX
+from marqab.storage.access.credentials import TOKEN_PREFIX
 from marqab.web.access.callers import Callers
 from marqab.web.access.cookies import cookie_name, csrf_token
 from marqab.web.access.hosts import Hosts

@@ -9,7 +9,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
 
 from marqab.errors import MarqabError
-from marqab.storage.accounts import Account
+from marqab.storage.access.accounts import Account
 
 MIN_PASSWORD_LENGTH = 10
 

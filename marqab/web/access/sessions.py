@@ -3,9 +3,16 @@
 from fastapi import HTTPException, Request, Response
 
 from marqab.errors import NotFoundError
-from marqab.storage import audit_log
-from marqab.storage.accounts import Account, find_account, get_account, update_account
-from marqab.storage.credentials import Credential, Kind, find_credential, issue, revoke, revoke_all
+from marqab.storage.access import audit_log
+from marqab.storage.access.accounts import Account, find_account, get_account, update_account
+from marqab.storage.access.credentials import (
+    Credential,
+    Kind,
+    find_credential,
+    issue,
+    revoke,
+    revoke_all,
+)
 from marqab.storage.store import Store
 from marqab.web.access.authenticator import spend_code
 from marqab.web.access.cookies import SESSION_LIFETIME, csrf_token, set_session

@@ -5,14 +5,14 @@ from collections.abc import Collection
 from datetime import timedelta
 
 from marqab.errors import MarqabError, NotFoundError
-from marqab.storage.accounts import (
+from marqab.storage.access.accounts import (
     Account,
     add_account,
     find_account,
     list_accounts,
     update_account,
 )
-from marqab.storage.credentials import Kind, issue, revoke_all
+from marqab.storage.access.credentials import Kind, issue, revoke_all
 from marqab.storage.store import Store
 from marqab.web.access.scopes import ROLE_SCOPES, ROLES, SCOPES
 

@@ -4,8 +4,8 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from marqab.errors import MarqabError
-from marqab.storage.accounts import get_account, update_account
-from marqab.storage.credentials import Credential, list_credentials, revoke_all
+from marqab.storage.access.accounts import get_account, update_account
+from marqab.storage.access.credentials import Credential, list_credentials, revoke_all
 from marqab.web.access.authenticator import new_secret, spend_code
 from marqab.web.access.passwords import hash_password
 from marqab.web.access.scopes import OWN_ACCOUNT

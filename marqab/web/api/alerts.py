@@ -8,7 +8,7 @@ from marqab.alerts import feeds
 from marqab.alerts.learning import Progress, read_progress
 from marqab.alerts.wording import Wording, as_json
 from marqab.post import now
-from marqab.storage import alerts
+from marqab.storage.alerts import alerts
 from marqab.web.dependencies import AuditDep, CallerDep, Id, StoreDep, ZoneDep, needs, site_url
 from marqab.web.pages.preferences import preferences
 

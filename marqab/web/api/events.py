@@ -7,7 +7,7 @@ from fastapi import APIRouter, Header, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from marqab.storage.events import latest_cursor, posts_since
+from marqab.storage.query.events import latest_cursor, posts_since
 from marqab.web.api.posts import PostOut
 from marqab.web.dependencies import FiltersDep, RuntimeDep, StoreDep, needs
 

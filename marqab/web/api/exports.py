@@ -5,11 +5,11 @@ from typing import IO, Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from marqab.files.writers import FORMATS
+from marqab.files.output.writers import FORMATS
 from marqab.jobs.evidence import write_evidence
 from marqab.jobs.exporting import export_posts
-from marqab.storage.incidents import list_incidents
-from marqab.storage.posts import get_post
+from marqab.storage.query.posts import get_post
+from marqab.storage.review.incidents import list_incidents
 from marqab.web.dependencies import AuditDep, FiltersDep, StoreDep, needs
 from marqab.web.downloads import Format, download
 from marqab.web.queues import queued

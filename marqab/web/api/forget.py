@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 
 from marqab.errors import MarqabError
 from marqab.jobs import erasing
-from marqab.storage.posts import get_post
+from marqab.storage.query.posts import get_post
 from marqab.web.dependencies import AuditDep, StoreDep, needs
 
 router = APIRouter(prefix="/api/v1", tags=["posts"], dependencies=[needs("admin")])

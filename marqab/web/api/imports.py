@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from marqab.files.records import ReadOptions
 from marqab.settings import Settings
 from marqab.storage.columns import clean
-from marqab.storage.datasets import check_name
+from marqab.storage.write.datasets import check_name
 from marqab.web.access.guards import GuardedFirst
 from marqab.web.dependencies import AuditDep, RuntimeDep, needs
 from marqab.web.uploads import Upload

@@ -6,8 +6,8 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from marqab.storage import incidents
-from marqab.storage.posts import get_post
+from marqab.storage.query.posts import get_post
+from marqab.storage.review import incidents
 from marqab.web.api.posts import Pk
 from marqab.web.dependencies import AuditDep, CallerDep, StoreDep, needs
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from marqab.review import labelling
 from marqab.review.projects import summary
-from marqab.storage.review_projects import Project, get_project
+from marqab.storage.review.projects import Project, get_project
 from marqab.storage.store import Store
 from marqab.web.api.posts import Pk
 from marqab.web.api.review import Progress

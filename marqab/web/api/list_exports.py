@@ -8,10 +8,10 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from marqab.files.writers import FORMATS, write_table
+from marqab.files.output.writers import FORMATS, write_table
 from marqab.settings import Settings
-from marqab.storage.alerts import list_alerts
-from marqab.storage.audit_log import list_entries
+from marqab.storage.access.audit_log import list_entries
+from marqab.storage.alerts.alerts import list_alerts
 from marqab.web.api.alerts import WordingDep
 from marqab.web.api.watches import list_watches
 from marqab.web.dependencies import AuditDep, SettingsDep, StoreDep, needs

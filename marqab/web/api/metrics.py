@@ -10,12 +10,12 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily as Gauge
 
 from marqab.post import now
-from marqab.storage import health
-from marqab.storage.dead_letters import count_dead_letters
-from marqab.storage.filters import Filters
-from marqab.storage.heartbeats import pipeline_status
-from marqab.storage.pauses import read_pauses
-from marqab.storage.rates import totals
+from marqab.storage.collection import health
+from marqab.storage.collection.dead_letters import count_dead_letters
+from marqab.storage.collection.heartbeats import pipeline_status
+from marqab.storage.collection.pauses import read_pauses
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.rates import totals
 from marqab.storage.store import Store
 from marqab.stream.metrics import REGISTRY
 from marqab.web.dependencies import StoreDep, needs

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Path, Query
 from pydantic import BaseModel, Field
 
 from marqab.errors import NotFoundError
-from marqab.storage.coverage import thread_coverage
-from marqab.storage.incidents import get_incident
-from marqab.storage.listing import MAX_PAGE, list_posts
-from marqab.storage.posts import find_post, get_post, thread_posts
+from marqab.storage.collection.coverage import thread_coverage
+from marqab.storage.query.listing import MAX_PAGE, list_posts
+from marqab.storage.query.posts import find_post, get_post, thread_posts
+from marqab.storage.review.incidents import get_incident
 from marqab.web.api.classify import Labels
 from marqab.web.dependencies import FiltersDep, RuntimeDep, StoreDep, needs
 

@@ -6,11 +6,11 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, StrictInt
 
-from marqab.files.captures import author_key
-from marqab.files.links import platform_name, safe_link
+from marqab.files.fields.captures import author_key
+from marqab.files.fields.links import platform_name, safe_link
 from marqab.post import Capture
-from marqab.storage.rows import MAX_ID_LENGTH
-from marqab.storage.tags import checked_name
+from marqab.storage.collection.tags import checked_name
+from marqab.storage.write.rows import MAX_ID_LENGTH
 from marqab.web.api.classify import Text
 from marqab.web.dependencies import SettingsDep, SinkDep, StoreDep, needs
 from marqab.web.queues import queued

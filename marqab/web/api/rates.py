@@ -10,12 +10,12 @@ import msgspec
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
 
-from marqab.files.writers import FORMATS, write_table
+from marqab.files.output.writers import FORMATS, write_table
 from marqab.jobs.rates import SPLITS, flattened, rate_report
-from marqab.storage.coverage import Gap
-from marqab.storage.threads import hottest_threads
-from marqab.storage.timeline import STEPS, best_step, time_span
-from marqab.storage.trends import rising_terms
+from marqab.storage.collection.coverage import Gap
+from marqab.storage.query.threads import hottest_threads
+from marqab.storage.query.timeline import STEPS, best_step, time_span
+from marqab.storage.query.trends import rising_terms
 from marqab.web.access.guards import Guard
 from marqab.web.dependencies import Audit, AuditDep, FiltersDep, StoreDep, ZoneDep, needs
 from marqab.web.downloads import Format, download

@@ -7,15 +7,15 @@ from typing import IO, Annotated, Any, Literal
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
-from marqab.files.writers import FORMATS
+from marqab.files.output.writers import FORMATS
 from marqab.jobs.review_export import corpus_files, lexicon_file
 from marqab.review import audits, corpus, projects, queues
 from marqab.review.agreement import Agreement
 from marqab.review.presets import choose_questions
 from marqab.review.questions import own_question
 from marqab.review.true_rates import audit_report
-from marqab.storage.filters import Filters
-from marqab.storage.review_projects import delete_project, get_project
+from marqab.storage.query.filters import Filters
+from marqab.storage.review.projects import delete_project, get_project
 from marqab.web.dependencies import AuditDep, Id, StoreDep, ZoneDep, needs, period
 from marqab.web.downloads import download
 

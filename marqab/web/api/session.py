@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from marqab.storage.credentials import revoke
+from marqab.storage.access.credentials import revoke
 from marqab.web.access.cookies import cookie_name
 from marqab.web.access.guards import ANYONE
 from marqab.web.access.scopes import OWN_ACCOUNT

@@ -3,7 +3,8 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from marqab.storage import subjects, tags
+from marqab.storage.collection import tags
+from marqab.storage.query import subjects
 from marqab.web.dependencies import AuditDep, RuntimeDep, StoreDep, needs
 
 router = APIRouter(prefix="/api/v1", tags=["subjects"])

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from marqab.errors import MarqabError
-from marqab.storage.accounts import get_account, list_accounts
-from marqab.storage.audit_log import Entry, list_entries
-from marqab.storage.credentials import revoke_all
+from marqab.storage.access.accounts import get_account, list_accounts
+from marqab.storage.access.audit_log import Entry, list_entries
+from marqab.storage.access.credentials import revoke_all
 from marqab.web.access import team
 from marqab.web.access.scopes import Role
 from marqab.web.dependencies import (

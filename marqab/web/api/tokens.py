@@ -4,8 +4,8 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from marqab.errors import NotFoundError
-from marqab.storage.accounts import get_account
-from marqab.storage.credentials import Credential, list_credentials, revoke
+from marqab.storage.access.accounts import get_account
+from marqab.storage.access.credentials import Credential, list_credentials, revoke
 from marqab.web.access import team
 from marqab.web.access.scopes import OWN_ACCOUNT, Scope
 from marqab.web.dependencies import CHANGES_ACCESS, AuditDep, CallerDep, Id, StoreDep, needs

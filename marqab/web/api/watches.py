@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field
 from marqab.errors import MarqabError
 from marqab.jobs import watches
 from marqab.settings import Settings
-from marqab.storage.coverage import collection_runs
+from marqab.storage.collection.coverage import collection_runs
+from marqab.storage.collection.tags import checked_name, set_tags, tags_by_watch
 from marqab.storage.store import Store
-from marqab.storage.tags import checked_name, set_tags, tags_by_watch
 from marqab.web.access.guards import GuardedFirst
 from marqab.web.api.imports import file_name
 from marqab.web.dependencies import AuditDep, SettingsDep, StoreDep, needs

@@ -9,9 +9,9 @@ from marqab.alerts.recording import resolve
 from marqab.alerts.rules import change_rule
 from marqab.post import Post, now
 from marqab.settings import Settings
+from marqab.storage.collection.tags import set_tags
+from marqab.storage.query.subjects import save_subject
 from marqab.storage.store import Store
-from marqab.storage.subjects import save_subject
-from marqab.storage.tags import set_tags
 from marqab.stream.direct import DirectSink
 from marqab.stream.process import Processor
 from marqab.web.demo.sample import CURIOUS, HEATED, HOSTILE, SAMPLE, SUBJECTS, Conversation

@@ -5,9 +5,9 @@ import re
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from marqab.storage.accounts import get_account, list_accounts
-from marqab.storage.audit_log import list_entries
-from marqab.storage.credentials import find_credential, list_credentials
+from marqab.storage.access.accounts import get_account, list_accounts
+from marqab.storage.access.audit_log import list_entries
+from marqab.storage.access.credentials import find_credential, list_credentials
 from marqab.web.access.guards import ANYONE
 from marqab.web.access.scopes import OWN_ACCOUNT, ROLES
 from marqab.web.access.sessions import find_link, spend_link, start_session

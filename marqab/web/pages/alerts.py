@@ -7,8 +7,8 @@ from marqab.alerts import channels, feeds, rules
 from marqab.alerts.counts import SERIES
 from marqab.alerts.learning import read_progress
 from marqab.alerts.wording import posts_path
-from marqab.storage import alerts
-from marqab.storage.alert_posts import known_names
+from marqab.storage.alerts import alerts
+from marqab.storage.alerts.posts import known_names
 from marqab.web.api.alerts import WordingDep
 from marqab.web.dependencies import Id, StoreDep, needs, site_url
 from marqab.web.pages.render import render

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import hypot
 
-from marqab.storage.rates import Rate
+from marqab.storage.query.rates import Rate
 
 
 @dataclass(frozen=True)

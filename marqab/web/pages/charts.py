@@ -7,9 +7,9 @@ from datetime import datetime
 from itertools import accumulate, groupby, pairwise
 from math import ceil, floor, log10
 
-from marqab.storage.coverage import Gap
-from marqab.storage.filters import Filters
-from marqab.storage.rates import Rate
+from marqab.storage.collection.coverage import Gap
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.rates import Rate
 
 KINDS = ("identity", "political")
 # A share of fewer posts than this may run off the chart, so that it cannot flatten the rest.

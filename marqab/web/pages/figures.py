@@ -6,12 +6,12 @@ from typing import Any
 
 from marqab.jobs.rates import rate_report
 from marqab.post import now
-from marqab.storage.coverage import Gap, collection_gaps
-from marqab.storage.filters import Filters
-from marqab.storage.rates import Rate
-from marqab.storage.tags import tags_by_watch
-from marqab.storage.timeline import STEPS, best_step, time_span, timeline
-from marqab.storage.watches import Watch, read_watches
+from marqab.storage.collection.coverage import Gap, collection_gaps
+from marqab.storage.collection.tags import tags_by_watch
+from marqab.storage.collection.watches import Watch, read_watches
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.rates import Rate
+from marqab.storage.query.timeline import STEPS, best_step, time_span, timeline
 from marqab.web.pages.charts import KINDS, Trend
 from marqab.web.pages.view import View
 

@@ -6,12 +6,12 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from marqab.storage.alerts import list_alerts, open_alerts
-from marqab.storage.events import latest_cursor
-from marqab.storage.listing import list_posts
-from marqab.storage.rates import totals
-from marqab.storage.threads import hottest_threads
-from marqab.storage.trends import rising_terms
+from marqab.storage.alerts.alerts import list_alerts, open_alerts
+from marqab.storage.query.events import latest_cursor
+from marqab.storage.query.listing import list_posts
+from marqab.storage.query.rates import totals
+from marqab.storage.query.threads import hottest_threads
+from marqab.storage.query.trends import rising_terms
 from marqab.web.api.alerts import WordingDep
 from marqab.web.dependencies import needs
 from marqab.web.pages.figures import breakdown, main_figures, period_before

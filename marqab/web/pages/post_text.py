@@ -7,7 +7,7 @@ from typing import Any
 from markupsafe import Markup
 
 from marqab.pseudonyms import MASK
-from marqab.storage.words import WRITTEN_WORD, fold_words, parse_query
+from marqab.storage.query.words import WRITTEN_WORD, fold_words, parse_query
 
 _HANDLE_OR_LINK = re.compile(r"@\w+|https?://\S+", re.ASCII)
 _MANY_MASKS = re.compile(rf"{MASK}\b(?:\s+{MASK}\b){{2,}}")

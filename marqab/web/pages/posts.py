@@ -7,12 +7,12 @@ from dataclasses import replace
 from fastapi import APIRouter, Request, Response
 
 from marqab.errors import NotFoundError
-from marqab.storage.coverage import thread_coverage
-from marqab.storage.events import latest_cursor
-from marqab.storage.filters import LABEL_VALUES
-from marqab.storage.incidents import get_incident, list_incidents
-from marqab.storage.listing import list_posts
-from marqab.storage.posts import MOST_IN_THREAD, find_post, get_post, thread_posts
+from marqab.storage.collection.coverage import thread_coverage
+from marqab.storage.query.events import latest_cursor
+from marqab.storage.query.filters import LABEL_VALUES
+from marqab.storage.query.listing import list_posts
+from marqab.storage.query.posts import MOST_IN_THREAD, find_post, get_post, thread_posts
+from marqab.storage.review.incidents import get_incident, list_incidents
 from marqab.web.api.events import Cursor, EventStream
 from marqab.web.dependencies import ClassifierDep, FiltersDep, RuntimeDep, StoreDep, needs
 from marqab.web.feed import Arrival

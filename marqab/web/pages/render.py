@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader
 
 from marqab import labels
-from marqab.storage.rates import share
+from marqab.storage.query.rates import share
 from marqab.web.pages.change import change
 from marqab.web.pages.charts import share_scale
 from marqab.web.pages.formats import Formats, browser

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from markupsafe import Markup
 
 from marqab.post import now
-from marqab.storage.rates import totals
+from marqab.storage.query.rates import totals
 from marqab.web.dependencies import AuditDep, needs
 from marqab.web.pages.figures import breakdown, gaps_in, main_figures, period_before
 from marqab.web.pages.render import STATIC, render

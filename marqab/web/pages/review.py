@@ -9,9 +9,9 @@ from fastapi.responses import HTMLResponse
 from marqab.review import projects, queues
 from marqab.review.presets import PRESETS, QUESTIONS
 from marqab.review.true_rates import audit_report
-from marqab.storage.accounts import list_accounts
-from marqab.storage.review_projects import Project, get_project
-from marqab.storage.tags import watch_names
+from marqab.storage.access.accounts import list_accounts
+from marqab.storage.collection.tags import watch_names
+from marqab.storage.review.projects import Project, get_project
 from marqab.web.dependencies import Id, StoreDep, needs
 from marqab.web.pages.preferences import preferences
 from marqab.web.pages.render import render

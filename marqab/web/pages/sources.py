@@ -6,10 +6,10 @@ from fastapi import APIRouter, Query, Request, Response
 
 from marqab.jobs.watches import get_watch, list_watches, platform_pauses
 from marqab.post import DATASET_PREFIX
-from marqab.storage.coverage import collection_runs
-from marqab.storage.filters import Filters
-from marqab.storage.rates import rates
-from marqab.storage.tags import tags_by_watch
+from marqab.storage.collection.coverage import collection_runs
+from marqab.storage.collection.tags import tags_by_watch
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.rates import rates
 from marqab.web.api.imports import Options
 from marqab.web.dependencies import RuntimeDep, SettingsDep, StoreDep, needs
 from marqab.web.pages.render import render

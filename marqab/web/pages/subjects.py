@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, Request, Response
 
-from marqab.storage.subjects import list_subjects
-from marqab.storage.tags import tags_by_watch
+from marqab.storage.collection.tags import tags_by_watch
+from marqab.storage.query.subjects import list_subjects
 from marqab.web.dependencies import needs
 from marqab.web.pages.figures import breakdown
 from marqab.web.pages.render import render

@@ -8,13 +8,13 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 from fastapi.responses import RedirectResponse
 
-from marqab.storage.filters import Filters, parse_time
-from marqab.storage.rates import rates
+from marqab.storage.collection.tags import tags_by_watch, watch_names
+from marqab.storage.collection.watches import watch_addresses
+from marqab.storage.query.filters import Filters, parse_time
+from marqab.storage.query.rates import rates
+from marqab.storage.query.subjects import list_subjects
+from marqab.storage.query.timeline import time_span
 from marqab.storage.store import Store
-from marqab.storage.subjects import list_subjects
-from marqab.storage.tags import tags_by_watch, watch_names
-from marqab.storage.timeline import time_span
-from marqab.storage.watches import watch_addresses
 from marqab.web.dependencies import FiltersDep, StoreDep, ZoneDep
 from marqab.web.pages.links import query_of, url
 from marqab.web.pages.preferences import time_zones

@@ -1,0 +1,1 @@
+"""What the cells of a row mean: columns, dates, ids and links."""

@@ -1,0 +1,189 @@
+"""Files that hold whole posts: tools' JSON, a browser's HAR, raw responses and saved pages."""
+
+import base64
+import json
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+from marqab.crawlers.outcomes import PLATFORM_NAMES, Outcome, PlatformError
+from marqab.crawlers.payloads import detect_platform, parse_payload
+from marqab.crawlers.shapes import Node, dig, iso_time, nodes_at, text_at
+from marqab.files.fields.columns import header_score
+from marqab.files.fields.dates import DateReader
+from marqab.files.fields.layouts import find_layout
+from marqab.files.formats import tool_exports as tools
+from marqab.files.formats.decoding import Text
+from marqab.files.formats.json_values import Value
+from marqab.files.formats.tool_exports import Found
+from marqab.files.records import (
+    MAX_DOCUMENT_LENGTH,
+    FileError,
+    Reading,
+    ReadOptions,
+    Row,
+    RowError,
+    capture_row,
+    too_long,
+)
+
+Expand = Callable[[Any, DateReader], Found]
+_CHUNKS = 200
+
+
+def read_posts(
+    first: Node, values: Iterator[Value], options: ReadOptions, saved_at: datetime
+) -> Reading | None:
+    """A reading of `values` if the first of them is in a known shape, else None."""
+    for name, matches, expand in _TOOLS:
+        if matches(first):
+            return _reading(name, map(_only_objects, values), expand, options, saved_at)
+    has_text = header_score((key for key in first if isinstance(first[key], str)), options)[0]
+    if has_text or options.text_column or find_layout(first):
+        return None
+    if platform := detect_platform(json.dumps(first)):
+        kind, expand = f"{PLATFORM_NAMES[platform]} payload", partial(_payload, platform=platform)
+        return _reading(kind, _responses(values), expand, options, saved_at)
+    error = dig(first, "errors", 0) or dig(first, "error")
+    error = first if first.keys() >= {"title", "detail", "type"} else error
+    if isinstance(error, dict) and not first.get("data"):
+        said = error.get("message") or error.get("detail") or error.get("title")
+        code = error.get("code") or error.get("status") or error.get("title")
+        raise FileError(f"it holds no posts, only the error {code} ({str(said)[:200]}).")
+    return None
+
+
+def read_page(text: Text, options: ReadOptions, saved_at: datetime) -> Reading:
+    if len(body := text.stream.read(MAX_DOCUMENT_LENGTH)) == MAX_DOCUMENT_LENGTH:
+        raise too_long("the page", MAX_DOCUMENT_LENGTH)
+    if platform := detect_platform(body):
+        kind, expand = (
+            f"saved {PLATFORM_NAMES[platform]} page",
+            partial(_payload, platform=platform),
+        )
+        return _reading(kind, [(1, body)], expand, options, saved_at)
+    return _reading("saved article", [(1, body)], _article, options, saved_at)
+
+
+def _reading(
+    kind: str, values: Iterable[Value], expand: Expand, options: ReadOptions, saved_at: datetime
+) -> Reading:
+    rows = _rows(values, expand, DateReader(options), saved_at)
+    first = list(islice(rows, 2))
+    if len(first) == 1 and first[0].problem:
+        raise FileError(f"{first[0].problem}.")
+    if not first and kind == "HAR":
+        raise FileError(
+            "it has no Facebook, X or YouTube posts; open the browser's network panel before "
+            "loading the page, and save the HAR with content."
+        )
+    return Reading(
+        kind=kind,
+        rows=chain(first, rows),
+        columns=["platform", "id", "created_at", "text"],
+        notes=[] if first else ["It holds no posts: the page was empty, or they were deleted."],
+    )
+
+
+def _rows(
+    values: Iterable[Value], expand: Expand, dates: DateReader, saved_at: datetime
+) -> Iterator[Row]:
+    for place, value in values:
+        for found in _expanded(value, expand, dates):
+            if found is None or isinstance(found, RowError):
+                yield Row(place, problem=str(found) if found else None)
+            else:
+                found.captured_at = min(found.captured_at, saved_at)
+                yield capture_row(place, found)
+
+
+def _expanded(value: Any, expand: Expand, dates: DateReader) -> Found:
+    if isinstance(value, RowError):
+        yield value
+    else:
+        try:
+            yield from expand(value, dates)
+        except PlatformError as error:
+            yield RowError(str(error).rstrip("."))
+
+
+def _only_objects(found: Value) -> Value:
+    place, value = found
+    return (
+        found
+        if isinstance(value, dict | RowError)
+        else (place, RowError("it is not a JSON object"))
+    )
+
+
+def _responses(values: Iterable[Value]) -> Iterator[Value]:
+    """Facebook sends one response as several documents, and a post can be spread over them."""
+    chunks: list[Value] = []
+    for place, value in values:
+        if isinstance(value, RowError):
+            yield place, value
+            continue
+        chunks.append((place, value))
+        if dig(value, "extensions", "is_final") is not False or len(chunks) == _CHUNKS:
+            yield _joined(chunks)
+            chunks = []
+    if chunks:
+        yield _joined(chunks)
+
+
+def _joined(chunks: list[Value]) -> Value:
+    return chunks[0] if len(chunks) == 1 else (chunks[0][0], [value for _, value in chunks])
+
+
+def _payload(value: Any, dates: DateReader, platform: str) -> Found:
+    yield from parse_payload(value, platform)
+
+
+def _article(body: str, dates: DateReader) -> Found:
+    from marqab.crawlers.news.parser import parse_article
+
+    page = parse_article(body)
+    yield page.post or RowError("it is not a Facebook, X or YouTube page, and holds no article")
+    yield from page.comments
+
+
+def _is_har(document: Node) -> bool:
+    return isinstance(document.get("log"), dict) and "entries" in document["log"]
+
+
+def _har(document: Node, dates: DateReader) -> Found:
+    """Only response bodies are read. A HAR's requests hold the operator's cookies."""
+    for entry in nodes_at(document, "log", "entries"):
+        body = _har_body(dig(entry, "response", "content"))
+        if not body.lstrip().startswith(("{", "[", "<", "for (;;);")) or not detect_platform(body):
+            continue
+        try:
+            for capture in parse_payload(body):
+                capture.captured_at = iso_time(entry.get("startedDateTime")) or capture.captured_at
+                yield capture
+        except PlatformError as error:
+            # Most of a page's requests are not about posts at all.
+            if error.outcome is not Outcome.FORMAT_CHANGED and not body.startswith("<"):
+                yield RowError(str(error).rstrip("."))
+
+
+def _har_body(content: Any) -> str:
+    body = text_at(content, "text") or ""
+    if text_at(content, "encoding") != "base64":
+        return body
+    try:
+        return base64.b64decode(body).decode()
+    except ValueError:
+        return ""
+
+
+_TOOLS: tuple[tuple[str, Callable[[Node], bool], Expand], ...] = (
+    ("HAR", _is_har, _har),
+    ("Zeeschuimer", tools.is_zeeschuimer, tools.zeeschuimer),
+    ("twarc2 or X API v2", tools.is_x_api, tools.x_api),
+    ("X API v1.1", tools.is_old_tweet, tools.old_tweet),
+    ("Telegram Desktop", tools.is_telegram, tools.telegram),
+    ("yt-dlp", tools.is_yt_dlp, tools.yt_dlp),
+)

@@ -1,0 +1,1 @@
+"""Watches, and the state of their collection."""

@@ -1,0 +1,1 @@
+"""Choosing, counting and listing stored posts."""

@@ -1,0 +1,1 @@
+"""The write path: posts, their versions, rollups and tombstones change together."""

@@ -1,0 +1,138 @@
+"""Datasets: the homes of imported rows that have no platform, and how a file finds its own."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Column, Connection, LargeBinary, Table, select
+
+from marqab.errors import MarqabError
+from marqab.post import DATASET_PREFIX, Post
+from marqab.storage.columns import from_micros
+from marqab.storage.sql import fetch_raw
+from marqab.storage.store import Store
+from marqab.storage.tables import CleanText, Id, metadata, posts
+from marqab.storage.write.changes import with_keys
+from marqab.storage.write.tombstones import unburied
+
+MAX_NAME_LENGTH = 80
+# A file that was sorted, filtered or corrected is still the same file; a few equal rows are chance.
+_LEAST_COPIED_ROWS, _COPIED_SHARE = 20, 0.9
+_DIGEST = np.dtype("<u8")
+Digests = NDArray[np.uint64]
+
+# The longest form seen of each file in a dataset, as one digest a row.
+dataset_files = Table(
+    "dataset_files",
+    metadata,
+    Column("pk", Id, primary_key=True),
+    Column("dataset", CleanText, nullable=False, index=True),
+    Column("digests", LargeBinary, nullable=False),
+)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    # Another dataset that has many of the same rows.
+    resembles: str | None = None
+
+
+class _Match(NamedTuple):
+    """How a file compares with a known one. Of two, the greater is the closer."""
+
+    in_order: int = 0
+    is_copy: bool = False
+    is_alike: bool = False
+    shared: int = 0
+    # The known file's `pk`, negated, so that the oldest wins a tie.
+    age: int = 0
+    dataset: str = ""
+    rows: int = 0
+
+
+@dataclass(frozen=True)
+class Comparison:
+    stored: int
+    forgotten: int
+    # The posts that are stored with another text, each with the stored one's date.
+    differing: list[tuple[Post, datetime | None]]
+
+
+def dataset_for(store: Store, rows: Sequence[int], stem: str, chosen: str | None) -> Dataset:
+    """The dataset that a file with these row digests continues, or else a new one.
+
+    It is recorded before any row is stored, so an interrupted import finds it again.
+    """
+    digests = np.array(rows, _DIGEST)
+    values = {"digests": digests.tobytes()}
+    with store.write(exclusive=True) as connection:
+        best = max(_matches(connection, digests, chosen), default=_Match())
+        if best.in_order:
+            if np.count_nonzero(digests) > best.rows:
+                this = dataset_files.c.pk == -best.age
+                connection.execute(dataset_files.update().where(this), values)
+            return Dataset(best.dataset)
+        name = chosen or (best.dataset if best.is_copy else _free_name(connection, stem))
+        connection.execute(dataset_files.insert().values(dataset=name, **values))
+    return Dataset(name, best.dataset if best.is_alike and name != best.dataset else None)
+
+
+def check_name(kind: str, name: str) -> str:
+    if not (0 < len(name := name.strip()) <= MAX_NAME_LENGTH and name.isprintable()):
+        raise MarqabError(f"A {kind}'s name has 1 to {MAX_NAME_LENGTH} printable characters.")
+    return name.removeprefix(DATASET_PREFIX) if kind == "dataset" else name
+
+
+def compare_with_stored(store: Store, sightings: Sequence[Post]) -> Comparison:
+    query = select(*posts.c["platform", "id", "text", "created_at"])
+    query = query.where(with_keys([post.key for post in sightings]))
+    with store.read() as connection:
+        stored = {row[:2]: row[2:] for row in fetch_raw(connection, query)}
+        allowed = unburied(connection, list(sightings))
+    pairs = [(post, stored[post.key]) for post in allowed if post.key in stored]
+    differing = [
+        (post, time and from_micros(time))
+        for post, (text, time) in pairs
+        if text not in ("", post.text)
+    ]
+    return Comparison(len(pairs), len(sightings) - len(allowed), differing)
+
+
+def _matches(connection: Connection, digests: Digests, chosen: str | None) -> Iterator[_Match]:
+    own = np.unique(digests[digests != 0])
+    files = select(dataset_files).where(*([dataset_files.c.dataset == chosen] if chosen else []))
+    for pk, dataset, content in connection.execute(files.execution_options(yield_per=1)):
+        known = np.frombuffer(content, _DIGEST)
+        theirs = np.unique(known[known != 0])
+        shared = int((own.searchsorted(theirs, "right") - own.searchsorted(theirs)).sum())
+        share = shared / max(min(len(own), len(theirs)), 1)
+        is_copy = shared >= _LEAST_COPIED_ROWS and share >= _COPIED_SHARE
+        rows = int(np.count_nonzero(known))
+        yield _Match(_overlap(known, digests), is_copy, share >= 0.5, shared, -pk, dataset, rows)
+
+
+def _overlap(known: Digests, digests: Digests) -> int:
+    """How many rows agree, if one file begins with all the other's rows; else 0.
+
+    A row that was rejected or empty may since have been corrected, or deleted.
+    """
+    for old, new in ((known, digests), (known[known != 0], digests[digests != 0])):
+        size = min(len(old), len(new))
+        old, new = old[:size], new[:size]
+        filled = (old != 0) & (new != 0)
+        if filled.any() and (old == new)[filled].all():
+            return int(filled.sum())
+    return 0
+
+
+def _free_name(connection: Connection, stem: str) -> str:
+    base = re.sub(r"[^\w.-]+", "-", stem).strip("-.")[: MAX_NAME_LENGTH - 8] or "import"
+    taken = set(connection.scalars(select(dataset_files.c.dataset)))
+    names = (base if number == 1 else f"{base}-{number}" for number in count(1))
+    return next(name for name in names if name not in taken)
