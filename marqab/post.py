@@ -31,6 +31,10 @@ class _Record:
     clipped: bool = False
     reactions: int | None = None
     replies: int | None = None
+    shares: int | None = None
+    views: int | None = None
+    # The columns that an import was told to keep, by name. A blank cell is left out.
+    kept: dict[str, str] = field(default_factory=dict)
 
     @property
     def key(self) -> tuple[str, str]:

@@ -46,6 +46,7 @@ class Pseudonymiser:
     def protect(self, capture: Capture, watches: tuple[str, ...] = (), live: bool = False) -> Post:
         post = Post(**dict(zip(_SHARED_FIELDS, _shared_values(capture), strict=True)))
         post.text = self.mask(capture.text, capture.names)
+        post.kept = {name: self.mask(value) for name, value in capture.kept.items()}
         post.watches, post.live = watches, live
         if capture.author_id:
             post.author = self.pseudonym(capture.platform, capture.author_id)

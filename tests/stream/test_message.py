@@ -73,6 +73,13 @@ def test_an_unreadable_post_costs_no_other_in_its_message():
     assert json.loads(letter.payload)["posts"] == [{**good, "id": 2}]
 
 
+def test_reach_and_kept_columns_travel_and_a_message_without_them_is_read():
+    sent = post(1, shares=2, views=30, kept={"region": "بيروت"})
+    assert unpack(next(pack([sent], 1)).value) == ([sent], [])
+    (old,), _ = unpack(b'{"version":1,"posts":[{"platform":"x","id":"1","text":"a"}]}')
+    assert (old.shares, old.views, old.kept) == (None, None, {})
+
+
 def test_a_newer_format_is_refused_by_name():
     _, (letter,) = unpack(b'{"version": 2, "posts": "anything"}')
     assert "version 2" in letter.reason
