@@ -2,6 +2,9 @@
 
 import sys
 from importlib.util import find_spec
+from typing import Any
+
+from marqab.translation import Message
 
 _EXTRA_MODULES = {
     "kafka": ("kafka", "faust"),
@@ -13,7 +16,18 @@ _EXTRA_MODULES = {
 
 
 class MarqabError(Exception):
-    """Its message is one sentence that says what to change. It is shown with no traceback."""
+    """Its message is one sentence that says what to change. It is shown with no traceback.
+
+    It takes a `Message`, or the arguments of one. `str(error)` is English, for a terminal or a
+    log; `error.message` can be translated.
+    """
+
+    def __init__(self, message: str, /, **values: Any) -> None:
+        super().__init__(message if isinstance(message, Message) else Message(message, **values))
+
+    @property
+    def message(self) -> Message:
+        return self.args[0]
 
 
 class NotFoundError(MarqabError):

@@ -21,6 +21,7 @@ from marqab.web.pages.render import render
 UNAVAILABLE = (OperationalError, PoolTimeoutError, StoreUnavailableError)
 _GOOGLE_PATHS = ("/v1alpha1/", "/$discovery/")
 _OPENAI_PATHS = ("/v1/",)
+_ENGLISH_PATHS = (*_GOOGLE_PATHS, *_OPENAI_PATHS)
 _NOT_PAGES = ("/api/v1/", "/api/openapi", "/feeds/", "/metrics", "/healthz", "/static/")
 
 log = logging.getLogger(__name__)
@@ -34,16 +35,16 @@ def error_response(
     request: Request, status: int, message: str, headers: Mapping[str, str] | None = None
 ) -> Response:
     path = request.scope["path"]
+    message = translated(request, message) if not path.startswith(_ENGLISH_PATHS) else message
     message = message.encode(errors="replace").decode()
     if path.startswith(_GOOGLE_PATHS):
         response = google_error(status, message)
     elif path.startswith(_OPENAI_PATHS):
         response = openai_error(status, message)
     elif is_page(request):
-        shown = translated(request, message)
-        response = render(request, "access/error.html", status, status=status, message=shown)
+        response = render(request, "access/error.html", status, status=status, message=message)
     else:
-        response = JSONResponse({"detail": translated(request, message)}, status)
+        response = JSONResponse({"detail": message}, status)
     response.headers.update(headers or {})
     return response
 
@@ -51,7 +52,7 @@ def error_response(
 def unavailable(request: Request, error: Exception) -> Response:
     log.error("The store did not answer: %s", kind_of(error))
     message = "The database is busy or cannot be reached; try again shortly."
-    shown = str(error) if isinstance(error, MarqabError) else message
+    shown = error.message if isinstance(error, MarqabError) else message
     return error_response(request, 503, shown, {"Retry-After": "5"})
 
 
@@ -61,11 +62,13 @@ def handle_errors(app: FastAPI) -> None:
         message = (
             "There is nothing at this address." if error.detail == "Not Found" else error.detail
         )
-        return error_response(request, error.status_code, str(message), error.headers)
+        return error_response(request, error.status_code, message, error.headers)
 
     @app.exception_handler(MarqabError)
     def fixable(request: Request, error: MarqabError) -> Response:
-        return error_response(request, 404 if isinstance(error, NotFoundError) else 400, str(error))
+        return error_response(
+            request, 404 if isinstance(error, NotFoundError) else 400, error.message
+        )
 
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:

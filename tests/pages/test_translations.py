@@ -10,20 +10,32 @@ from marqab.crawlers.urls import parse_target
 from marqab.errors import MarqabError
 from marqab.jobs.importing import preview_file
 from marqab.labels import HATE_DEFINITION
+from marqab.translation import LANGUAGES, LOCALES
 from marqab.web.pages.messages import translate_message
 from marqab.web.pages.render import STATIC, TEMPLATES, environment
-from marqab.web.pages.translations import LANGUAGES, LOCALES
 
 TRANSLATED = [language for language in LANGUAGES if language != "en"]
 
 
 @pytest.fixture(scope="module")
 def used():
-    methods = [("**.py", "python"), ("**.html", "jinja2.ext:babel_extract")]
-    found = extract_from_dir(
-        TEMPLATES.parent, methods, {"**.html": {"silent": "false", "extensions": "jinja2.ext.do"}}
-    )
-    return {first(message): path for path, _, message, _, _ in found} | {HATE_DEFINITION: "labels"}
+    methods = [("**.html", "jinja2.ext:babel_extract")]
+    options = {"**.html": {"silent": "false", "extensions": "jinja2.ext.do"}}
+    found = extract_from_dir(TEMPLATES, methods, options)
+    marked = {first(message): path for path, _, message, _, _ in found}
+    return marked | python_messages() | {HATE_DEFINITION: "labels"}
+
+
+def python_messages():
+    found = {}
+    for path in LOCALES.parent.rglob("*.py"):
+        for call in ast.walk(ast.parse(path.read_bytes())):
+            name = isinstance(call, ast.Call) and ast.unparse(call.func).rpartition(".")[2]
+            marked = name in ("Message", "N_", "gettext", "ngettext")
+            if marked or (name and name.endswith("Error") and call.keywords):
+                texts = [arg.value for arg in call.args if isinstance(arg, ast.Constant)]
+                found |= dict.fromkeys(texts[:1], path.name)
+    return found
 
 
 def first(message):
@@ -43,7 +55,7 @@ def test_no_string_lacks_a_translation(used, language):
 
 
 def test_no_translation_outlives_its_english(used):
-    trees = (ast.parse(path.read_bytes()) for path in LOCALES.parents[1].rglob("*.py"))
+    trees = (ast.parse(path.read_bytes()) for path in LOCALES.parent.rglob("*.py"))
     nodes = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))
     source = "\n".join(str(node.value) for node in nodes)
     english = [{first(message.id) for message in messages(language)} for language in TRANSLATED]
@@ -89,7 +101,7 @@ def test_a_files_problem_is_translated_after_its_name_and_row(tmp_path):
 
 
 def test_every_action_in_the_audit_log_has_a_name():
-    source = "".join(path.read_text("utf-8") for path in LOCALES.parents[1].rglob("*.py"))
+    source = "".join(path.read_text("utf-8") for path in LOCALES.parent.rglob("*.py"))
     logged = set(re.findall(r'(?:audit|record)\((?:[\w.]+, )*"([a-z_]+\.[a-z_]+)"', source))
     named = environment("en").get_template("access/log_wording.html").module.action_names
     assert "session.start" in logged and logged - named.keys() == set()

@@ -8,7 +8,7 @@ import pytest
 from marqab.files.labelled import read_labelled
 from marqab.review.presets import PRESETS
 from marqab.storage.review.projects import get_project
-from marqab.web.pages.translations import translations
+from marqab.translation import translations
 from tests.review.samples import add_posts, label
 from tests.storage.samples import post, put
 

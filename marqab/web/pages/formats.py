@@ -11,8 +11,8 @@ from jinja2 import pass_context
 from jinja2.runtime import Context
 
 from marqab.post import DATASET_PREFIX, now
+from marqab.translation import translations
 from marqab.web.pages.names import NAMES
-from marqab.web.pages.translations import translations
 
 GAP = "–"
 _AGENTS = (

@@ -6,7 +6,9 @@ In `locales/LANGUAGE/messages.po`, `{}` stands for a name, a number or words tha
 import re
 from functools import cache
 
-from marqab.web.pages.translations import LOCALES, read_catalogue
+from babel.messages.pofile import read_po
+
+from marqab.translation import LOCALES, Message, translate, translations
 
 _LONGEST = 2500
 # An aside that names a command-line option means nothing on a page.
@@ -15,6 +17,10 @@ _OPTION_HINT = re.compile(r" \((?:see )?--[a-z-]+\)")
 
 def translate_message(language: str, message: str) -> str:
     """A message that is not in the catalogue stays in English."""
+    if isinstance(message, Message) and (
+        message.values or message.cli or translations(language).gettext(message.id) != message.id
+    ):
+        return translate(language, message)
     message = _OPTION_HINT.sub("", message)
     if len(message) > _LONGEST or not (translated := _translated(language, message)):
         return message
@@ -41,7 +47,7 @@ def _sentence(language: str, sentence: str) -> str | None:
 def _patterns(language: str) -> list[tuple[re.Pattern[str], str]]:
     """The most exact first."""
     paths = (LOCALES / language).glob("messages.po")
-    entries = [entry for path in paths for entry in read_catalogue(path, language) if entry.id]
+    entries = [entry for path in paths for entry in read_po(path.open("rb")) if entry.id]
     entries.sort(key=lambda entry: -len(entry.id))
     return [(_pattern(str(entry.id)), str(entry.string)) for entry in entries]
 

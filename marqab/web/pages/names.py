@@ -1,6 +1,6 @@
 """What each label is called on a page. Templates get it translated from the `name` filter."""
 
-from marqab.web.pages.translations import N_
+from marqab.translation import N_
 
 NAMES = {
     "normal": N_("Normal"),

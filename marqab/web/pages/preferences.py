@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from fastapi import Request, Response
 
-from marqab.web.pages.translations import LANGUAGES
+from marqab.translation import LANGUAGES
 
 THEMES = ("auto", "light", "dark")
 _YEAR = 365 * 24 * 3600

@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader
 
 from marqab import labels
 from marqab.storage.query.rates import share
+from marqab.translation import LANGUAGES, translations
 from marqab.web.pages.change import change
 from marqab.web.pages.charts import share_scale
 from marqab.web.pages.formats import Formats, browser
@@ -18,7 +19,6 @@ from marqab.web.pages.links import query_of, segment, url
 from marqab.web.pages.messages import translate_message
 from marqab.web.pages.post_text import direction, excerpt, highlight, search_hits
 from marqab.web.pages.preferences import preferences, remember
-from marqab.web.pages.translations import LANGUAGES, translations
 
 STATIC = Path(__file__).parent.parent / "static"
 TEMPLATES = Path(__file__).parent.parent / "templates"

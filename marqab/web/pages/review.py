@@ -12,10 +12,10 @@ from marqab.review.true_rates import audit_report
 from marqab.storage.access.accounts import list_accounts
 from marqab.storage.collection.tags import watch_names
 from marqab.storage.review.projects import Project, get_project
+from marqab.translation import translations
 from marqab.web.dependencies import Id, StoreDep, needs
 from marqab.web.pages.preferences import preferences
 from marqab.web.pages.render import render
-from marqab.web.pages.translations import translations
 
 router = APIRouter(prefix="/review", dependencies=[needs("review")])
 
