@@ -22,7 +22,7 @@ class MarqabError(Exception):
     log; `error.message` can be translated.
     """
 
-    def __init__(self, message: str, /, **values: Any) -> None:
+    def __init__(self, message: str = "", /, **values: Any) -> None:
         super().__init__(message if isinstance(message, Message) else Message(message, **values))
 
     @property

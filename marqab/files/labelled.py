@@ -77,9 +77,9 @@ def read_labelled(
                 if row.text:
                     yield _example(row, names)
             except RowError as error:
-                row.problem = str(error)
+                row.problem = error.message
                 if on_reject is None:
-                    raise FileError(f"{reading.describe(row)}.") from None
+                    raise FileError(reading.describe(row)) from None
                 on_reject(f"{path}: {reading.describe(row)}")
 
 
@@ -130,7 +130,7 @@ def _value(key: str, column: str, cell: Any) -> Any:
     if key in CHOICES:
         return _choice(text, CHOICES[key], column)
     if fold(text) not in _ANSWERS or re.search(r"^-|\d\W\d", text):
-        raise RowError(f"{column} is {quoted(text)}, where 0 or 1 belongs")
+        raise RowError("{column} is {text}, where 0 or 1 belongs", column=column, text=quoted(text))
     return _ANSWERS[fold(text)]
 
 
@@ -152,4 +152,9 @@ def _choice(text: str, allowed: Sequence[str], column: str) -> str:
     wanted = _DIALECTS.get(fold(text), fold(text))
     if match := next((value for value in allowed if fold(value) == wanted), None):
         return match
-    raise RowError(f"{column} is {quoted(text)}, which is not one of {', '.join(allowed)}")
+    raise RowError(
+        "{column} is {text}, which is not one of {choices}",
+        column=column,
+        text=quoted(text),
+        choices=list(allowed),
+    )

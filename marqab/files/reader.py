@@ -19,6 +19,7 @@ from marqab.files.formats.tables import SAMPLE_ROWS
 from marqab.files.formats.workbooks import read_workbook
 from marqab.files.records import FileError, Reading, ReadOptions
 from marqab.post import now
+from marqab.translation import at
 
 INPUT_FORMATS = ("csv", "json", "jsonl", "txt", "html")
 _BINARY_READERS = {
@@ -57,7 +58,7 @@ def open_rows(
             yield reading
     except FileError as error:
         if not str(error).startswith(f"{name}: "):
-            error.args = (f"{name}: {error}",)
+            error.args = (at(name, error.message),)
         raise
 
 
@@ -69,7 +70,7 @@ def _open(path: Path) -> BinaryIO:
     except FileNotFoundError:
         raise FileError("there is no such file.") from None
     except OSError as error:
-        raise FileError(f"it cannot be opened ({error.strerror}).") from None
+        raise FileError("it cannot be opened ({reason}).", reason=error.strerror) from None
 
 
 def _saved_at(descriptor: int) -> datetime:
@@ -101,7 +102,12 @@ def _read_text(text: Text, name: str, options: ReadOptions, ahead: int, saved: d
     if form == "html":
         return read_page(text, options, saved)
     if form not in INPUT_FORMATS:
-        raise FileError(f"--input-format is one of {', '.join(INPUT_FORMATS)}.", "input_format")
+        raise FileError(
+            "The input format is one of {choices}.",
+            "input_format",
+            choices=list(INPUT_FORMATS),
+            cli="See --input-format.",
+        )
     if json_values.is_lines(text.head, named_so=form == "jsonl"):
         return read_documents("JSON Lines", json_values.line_values(text), options, ahead, saved)
     return read_documents("JSON", iter(json_values.JsonStream(text.stream)), options, ahead, saved)
@@ -116,8 +122,8 @@ def _text_format(head: str, suffix: str, options: ReadOptions) -> str:
         return "html"
     if is_page or _OTHER_MARKUP.match(head):
         raise FileError(
-            "it is markup (HTML, XML, RTF or a script) and not a table; "
-            "open it in a spreadsheet and save it as XLSX or CSV."
+            "it is markup (HTML, XML, RTF or a script) and not a table; open it in a "
+            "spreadsheet and save it as XLSX or CSV."
         )
     if _JSON_START.match(head):
         return "jsonl" if _SUFFIXES.get(suffix) == "jsonl" else "json"

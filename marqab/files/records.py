@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from marqab.errors import MarqabError
 from marqab.post import MAX_TEXT_LENGTH, Capture, now
+from marqab.translation import N_, Message, at
 
 if TYPE_CHECKING:
     from marqab.files.fields.layouts import Layout
@@ -21,6 +22,7 @@ _CELL_ERRORS = ("#NAME?", "#NOM?", "#VALUE!", "#VALEUR!", "#ERROR!")
 _NEEDS_CARE = re.compile("[\r\0\ud800-\udfff]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_PLACES = {"line": N_("line {number}"), "row": N_("row {number}")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,13 +49,13 @@ class FileError(MarqabError):
     """The whole file cannot be read. `option` names the `ReadOptions` field that would help."""
 
     def __init__(
-        self, message: str, option: str | None = None, choices: Iterable[str] = ()
+        self, message: str, option: str | None = None, choices: Iterable[str] = (), /, **values: Any
     ) -> None:
-        super().__init__(message)
+        super().__init__(message, **values)
         self.option, self.choices = option, list(choices)
 
 
-class RowError(Exception):
+class RowError(MarqabError):
     """One row cannot be read. The message is a clause that says why; the other rows go on."""
 
 
@@ -74,7 +76,7 @@ class Reading:
 
     kind: str
     rows: Iterator[Row]
-    # What a row's `place` counts: a line, a row or an item.
+    # What a row's `place` counts: a line or a row.
     unit: str = "line"
     columns: list[str] = field(default_factory=list)
     # The column that plays each role: text, id, date and so on.
@@ -87,20 +89,29 @@ class Reading:
         return self.rows
 
     def describe(self, row: Row) -> str:
-        return f"{self.unit} {row.place}: {row.problem}"
+        return at(place_in_file(self.unit, row.place), row.problem or "")
 
     def note(self, message: str) -> None:
         if message not in self.notes:
             self.notes.append(message)
 
 
+def place_in_file(unit: str, number: int) -> Message:
+    return Message(_PLACES[unit], number=number)
+
+
 def text_row(place: int, text: Any, values: Mapping[str, Any]) -> Row:
     if text in _CELL_ERRORS:
-        return Row(place, "", values, f"a spreadsheet took its text for a formula and left {text}")
+        return Row(
+            place,
+            "",
+            values,
+            Message("a spreadsheet took its text for a formula and left {text}", text=text),
+        )
     try:
         return Row(place, clean_text(text), values)
     except RowError as error:
-        return Row(place, "", values, str(error))
+        return Row(place, "", values, error.message)
 
 
 def capture_row(place: int, capture: Capture) -> Row:
@@ -114,11 +125,13 @@ def clean_text(value: Any) -> str:
     text = value.strip() if type(value) is str else cell_text(value)
     if len(text) > MAX_TEXT_LENGTH:
         if len(text) > MAX_LINE_LENGTH:
-            raise too_long("a cell")
-        raise RowError(f"the text is longer than {MAX_TEXT_LENGTH:,} characters")
+            raise too_long(Message("a cell"))
+        raise RowError("the text is longer than {limit:,} characters", limit=MAX_TEXT_LENGTH)
     if not text.isprintable() and _NEEDS_CARE.search(text):
         if _UNDECODED.search(text):
-            raise RowError("it has bytes that are not in the file's encoding (see --encoding)")
+            raise RowError(
+                "it has bytes that are not in the file's encoding", cli="(see --encoding)"
+            )
         # Half an emoji is what is left when a tool cuts a text short.
         text = _SURROGATE.sub("\ufffd", text).replace("\0", "")
         text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
@@ -139,7 +152,9 @@ def cell_text(value: Any) -> str:
 
 
 def too_long(what: str, limit: int = MAX_LINE_LENGTH) -> FileError:
-    return FileError(f"{what} is longer than the limit of {limit:,} characters.")
+    return FileError(
+        "{what} is longer than the limit of {limit:,} characters.", what=what, limit=limit
+    )
 
 
 def quoted(value: Any) -> str:

@@ -17,6 +17,7 @@ from marqab.files.records import FileError, Reading, ReadOptions, Row
 from marqab.post import Post, Sink
 from marqab.storage.store import Store
 from marqab.storage.write.datasets import Comparison, check_name, compare_with_stored, dataset_for
+from marqab.translation import Message
 
 LISTED_PROBLEMS = 1000
 # One batch is written while the next is classified.
@@ -70,7 +71,11 @@ def preview_file(
             preview = Preview(reading.kind, reading.columns, reading.fields, notes=reading.notes)
             preview.rows.extend(map(_previewed, islice(reading, rows)))
     except FileError as error:
-        preview.problem, preview.option, preview.choices = str(error), error.option, error.choices
+        preview.problem, preview.option, preview.choices = (
+            error.message,
+            error.option,
+            error.choices,
+        )
         if str(error.option).endswith("_column"):
             preview.columns = preview.columns or error.choices
     return preview
@@ -129,8 +134,12 @@ class _Import:
             self._summary.dataset = dataset.name
             if other := dataset.resembles:
                 self._summary.notes.append(
-                    f'It shares rows with the dataset "{other}" but too few to be a copy, '
-                    f'so it is a new one; --dataset "{other}" adds a file to that one.'
+                    Message(
+                        'It shares rows with the dataset "{other}" but too few to be a copy, '
+                        "so it is a new one.",
+                        other=other,
+                        cli=f'--dataset "{other}" adds a file to that one.',
+                    )
                 )
         return len(found.digests)
 
@@ -202,12 +211,15 @@ def _check_ids(known: Comparison, reading: Reading, is_start: bool) -> None:
     )
     if is_start and (moved > 1 or len(numbered) >= max(4, 0.9 * known.stored)):
         raise FileError(
-            f"ids such as {numbered[0][0].id} belong to other posts stored under "
-            f"{numbered[0][0].platform}; if they are only row numbers, pass --id-column none.",
+            "ids such as {id} belong to other posts stored under {platform}; if they are only"
+            " row numbers, read it with no id column.",
             "id_column",
             ["none"],
+            id=numbered[0][0].id,
+            platform=numbered[0][0].platform,
+            cli="Pass --id-column none.",
         )
-    reading.note("Some ids were already stored with another text; both versions are kept.")
+    reading.note(Message("Some ids were already stored with another text; both versions are kept."))
 
 
 def _is_pseudonym(author: str | None) -> bool:

@@ -20,6 +20,7 @@ from marqab.files.formats.tables import SAMPLE_ROWS
 from marqab.files.reader import open_rows
 from marqab.files.records import Reading, ReadOptions, Row, RowError, cell_text, clean_text, quoted
 from marqab.post import Capture
+from marqab.translation import Message
 
 MAX_ID_LENGTH = 200
 MAX_PLATFORM_LENGTH = 100
@@ -89,16 +90,26 @@ class _Converter:
                 try:
                     row.capture = self._capture(row.text, row.values)
                 except RowError as error:
-                    row.problem = str(error)
+                    row.problem = error.message
             yield row
         if self._dates.assumed_zone:
-            self._reading.note(f"Times with no zone were read as {self._dates.zone} (--timezone).")
+            self._reading.note(
+                Message(
+                    "Times with no zone were read as {zone}.",
+                    zone=self._dates.zone,
+                    cli="Pass --timezone to change it.",
+                )
+            )
 
     def _note_unused_date(self) -> None:
         unused = (name for name in self._reading.columns if _DATE_WORD.search(name))
         if not (self._column("date") or self._options.date_column) and (name := next(unused, None)):
             self._reading.note(
-                f"Its rows have no date; if {quoted(name)} is it, use --date-column."
+                Message(
+                    "Its rows have no date; if {name} is it, choose it as the date column.",
+                    name=quoted(name),
+                    cli="Use --date-column.",
+                )
             )
 
     def _add_columns(self, late: list[str]) -> None:
@@ -135,7 +146,7 @@ class _Converter:
         if not written or written.lower() in _NO_VALUE:
             return ""
         if len(written) > MAX_PLATFORM_LENGTH:
-            raise RowError(f"{quoted(written)} is too long for a platform's name")
+            raise RowError("{written} is too long for a platform's name", written=quoted(written))
         return _platform_name(written)
 
     def _identify(self, capture: Capture, cell: Any, url: str) -> None:
@@ -158,10 +169,19 @@ class _Converter:
         rounded = float(str(cell).replace(",", "."))
         if linked and linked.isdecimal() and abs(int(linked[:30]) / rounded - 1) < 1e-5:
             return str(linked)
-        advice = "import the original file, or format the column as text before pasting"
         if capture.platform:
-            raise RowError(f"a spreadsheet rounded its id to {cell}; {advice} (see --id-column)")
-        self._reading.note(f"Ids that a spreadsheet rounded were not used; {advice}.")
+            raise RowError(
+                "a spreadsheet rounded its id to {cell}; import the original file, or format the "
+                "column as text before pasting",
+                cell=cell,
+                cli="(see --id-column)",
+            )
+        self._reading.note(
+            Message(
+                "Ids that a spreadsheet rounded were not used; import the original file, or "
+                "format the column as text before pasting."
+            )
+        )
         return ""
 
     def _take_from_link(self, capture: Capture, site: str, post: str, comment: str | None) -> None:
@@ -176,7 +196,9 @@ class _Converter:
         try:
             return None if cell is None else self._dates.read(cell, clock)
         except RelativeDateError:
-            self._reading.note('Rows with a date such as "3 days ago" were stored with no date.')
+            self._reading.note(
+                Message('Rows with a date such as "3 days ago" were stored with no date.')
+            )
             return None
 
     def _tagged(self, text: str, cell: Any) -> tuple[str, ...]:
@@ -197,7 +219,9 @@ def _identifier(cell: Any) -> str:
         raise _RoundedError
     text = _ungrouped(clean_text(cell).removeprefix("'").removeprefix('="').removesuffix('"'))
     if len(text) > MAX_ID_LENGTH:
-        raise RowError(f"its id is longer than {MAX_ID_LENGTH} characters (see --id-column)")
+        raise RowError(
+            "its id is longer than {limit} characters", limit=MAX_ID_LENGTH, cli="(see --id-column)"
+        )
     if match := _EXPONENT.fullmatch(text):
         if int(match[2]) > len(match[1] or ".") - 1 and int(match[2]) > 9:
             raise _RoundedError

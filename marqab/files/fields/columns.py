@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from marqab.files.records import FileError, ReadOptions, quoted
+from marqab.translation import Message
 
 _ARTICLE = re.compile(r"\bال(?=\w{2})")
 _PLAIN = str.maketrans("ةى", "هي", "ـ")
@@ -151,7 +152,12 @@ def find_column(columns: Sequence[str], wanted: str, option: str) -> str | None:
     if wanted.casefold() == "none" and option != "text_column":
         return None
     flag = option.replace("_", "-")
-    message = f"--{flag} {quoted(wanted)} is not one of its columns ({_listed(columns)})."
+    message = Message(
+        "{column} is not one of its columns ({columns}).",
+        column=quoted(wanted),
+        columns=_listed(columns),
+        cli=f"See --{flag}.",
+    )
     raise FileError(message, option, columns)
 
 
@@ -164,8 +170,9 @@ def _check_split(column: str) -> None:
     parts = {fold(part) for part in re.split("[,;]", column)}
     if len(parts) > 1 and parts & _TEXT_NAMES:
         raise FileError(
-            f"its columns have run together in {quoted(column)}, as when Excel saves a CSV "
-            "with another separator; use the original file, or split them with Text to Columns."
+            "its columns have run together in {column}, as when Excel saves a CSV with "
+            "another separator; use the original file, or split them with Text to Columns.",
+            column=quoted(column),
         )
 
 
@@ -183,11 +190,18 @@ def _text_column(columns: Sequence[str], sample: Sample) -> str:
     ):
         return found[0]
     if found:
-        message = f"the text could be in {_listed(found, ' or ')}; choose one with --text-column."
+        message = Message(
+            "the text could be in {columns}; choose one.",
+            columns=_listed(found),
+            cli="Use --text-column.",
+        )
     else:
-        message = f"no text column was found among {_listed(columns)}; name it with --text-column."
+        cli = "Name it with --text-column."
         if len(columns) == 1 or any(column.count(" ") > 2 for column in columns):
-            message = f"{message[:-1]}, or pass --no-header if that row is not a header."
+            cli = f"{cli[:-1]}, or pass --no-header if that row is not a header."
+        message = Message(
+            "no text column was found among {columns}.", columns=_listed(columns), cli=cli
+        )
     raise FileError(message, "text_column", found or columns)
 
 
@@ -223,6 +237,5 @@ def _holds_posts(fields: Mapping[str, str], sample: Sample) -> bool:
     return len(set(values)) == len(values) > 0 and not of_comments
 
 
-def _listed(columns: Sequence[str], separator: str = ", ") -> str:
-    shown = separator.join(map(quoted, columns[:20])) or "no columns"
-    return shown + (", …" if len(columns) > 20 else "")
+def _listed(columns: Sequence[str]) -> list[str]:
+    return [*map(quoted, columns[:20]), *["…"] * (len(columns) > 20)] or ["—"]

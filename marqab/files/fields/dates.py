@@ -9,6 +9,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from marqab.files.records import FileError, ReadOptions, RowError, quoted
+from marqab.translation import Message
 
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 _YEARS = range(1971, 2100)
@@ -61,13 +62,23 @@ class DateReader:
 
     def __init__(self, options: ReadOptions, column: Callable[[], Iterable[Any]] = tuple) -> None:
         if options.date_order not in (None, DAY_FIRST, MONTH_FIRST):
-            raise FileError(f"--date-order is {DAY_FIRST} or {MONTH_FIRST}.", "date_order")
+            raise FileError(
+                "The date order is {day_first} or {month_first}.",
+                "date_order",
+                day_first=DAY_FIRST,
+                month_first=MONTH_FIRST,
+                cli="See --date-order.",
+            )
         self._order, self._column = options.date_order, column
         self._is_told = options.date_order is not None
         try:
             self.zone: tzinfo = ZoneInfo(options.timezone) if options.timezone else UTC
         except (ZoneInfoNotFoundError, ValueError, OSError):
-            message = f"--timezone {quoted(options.timezone)} is not a zone such as Asia/Beirut."
+            message = Message(
+                "{timezone} is not a zone such as Asia/Beirut.",
+                timezone=quoted(options.timezone),
+                cli="See --timezone.",
+            )
             raise FileError(message, "timezone") from None
         self.assumed_zone = False
         self._cell_kinds: set[type] = set()
@@ -83,7 +94,9 @@ class DateReader:
             if moment.year not in _YEARS:
                 raise ValueError
         except (ValueError, OverflowError, OSError):
-            raise RowError(f"{quoted(value)} is not a date (see --date-column)") from None
+            raise RowError(
+                "{value} is not a date", value=quoted(value), cli="(see --date-column)"
+            ) from None
         if moment.tzinfo is None:
             self.assumed_zone, moment = True, moment.replace(tzinfo=self.zone)
         return moment.astimezone(UTC)
@@ -101,7 +114,9 @@ class DateReader:
         if text in _MISSING:
             return None
         if _ROUNDED.fullmatch(text):
-            raise RowError(f"a spreadsheet rounded its date to {value}; import the original file")
+            raise RowError(
+                "a spreadsheet rounded its date to {value}; import the original file", value=value
+            )
         if len(text) == 14 and text.startswith("20") and text.isdecimal():
             return datetime.fromisoformat(f"{text[:8]}T{text[8:]}")
         if _NUMBER.fullmatch(text):
@@ -124,7 +139,12 @@ class DateReader:
         if order is None and first != second:
             order = self._order = self._order or self._settle(match[0])
         elif order and self._order not in (None, order):
-            raise RowError(f"{quoted(match[0])} is not a {self._order} date (see --date-order)")
+            raise RowError(
+                "{match} is not a {order} date",
+                match=quoted(match[0]),
+                order=self._order,
+                cli="(see --date-order)",
+            )
         day, month = (second, first) if order == MONTH_FIRST else (first, second)
         return date(year if year > 99 else year + (2000 if year < 70 else 1900), month, day)
 
@@ -134,10 +154,11 @@ class DateReader:
             if len(self._cell_kinds) == 2 and not self._is_told and _is_swapped(self._column()):
                 raise FileError(
                     "Excel seems to have swapped day and month in the dates up to the 12th, and "
-                    "left the others as text; use the original file, or pass --date-order to take "
-                    "the dates as they are.",
+                    "left the others as text; use the original file, or choose a date order to "
+                    "take the dates as they are.",
                     "date_order",
                     (DAY_FIRST, MONTH_FIRST),
+                    cli="See --date-order.",
                 )
 
     def _settle(self, example: str) -> str:
@@ -147,10 +168,11 @@ class DateReader:
         if len(orders) == 1 or (not orders and "." in example):
             return str(next(iter(orders), DAY_FIRST))
         raise FileError(
-            f"the date {quoted(example)} can be read two ways; "
-            f"pass --date-order {DAY_FIRST} or --date-order {MONTH_FIRST}.",
+            "the date {example} can be read two ways.",
             "date_order",
             (DAY_FIRST, MONTH_FIRST),
+            example=quoted(example),
+            cli=f"Pass --date-order {DAY_FIRST} or --date-order {MONTH_FIRST}.",
         )
 
 

@@ -9,6 +9,7 @@ from datetime import timedelta
 from marqab.files.records import Reading
 from marqab.post import DATASET_PREFIX, Capture
 from marqab.pseudonyms import Pseudonymiser
+from marqab.translation import Message
 
 # With no public names, so that a digest stays the same when the watches change.
 _mask = Pseudonymiser("").mask
@@ -56,12 +57,17 @@ class Keys:
         if self._texts[key] == text or capture.edited_at or not self._reading.fields:
             return False
         if in_dataset:
-            self._reading.note("Rows that share an id but not a text were kept as separate posts.")
+            self._reading.note(
+                Message("Rows that share an id but not a text were kept as separate posts.")
+            )
             capture.id = f"{capture.id}#{self._pseudonymiser.row_digest(_content(capture)):016x}"
             return self.assign(capture)
         self._reading.note(
-            "Rows that share a platform and an id were read as versions of one post; "
-            "if they are not, choose another --id-column."
+            Message(
+                "Rows that share a platform and an id were read as versions of one post; if they "
+                "are not, choose another id column.",
+                cli="See --id-column.",
+            )
         )
         # The row lower in the file is the later version.
         self._occurrences[key] += 1

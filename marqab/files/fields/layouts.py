@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from marqab.files.fields.columns import fold
+from marqab.translation import Message
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,15 @@ class Layout:
 
 def _apify_fault(values: Mapping[str, Any]) -> str | None:
     if error := values.get("error"):
-        return f"Apify reported an error ({str(error)[:60]})"
+        return Message("Apify reported an error ({error})", error=str(error)[:60])
     return None
 
 
 def _facepager_fault(values: Mapping[str, Any]) -> str | None:
     kind = values.get("object_type")
-    return None if kind in ("data", "unpacked") else f"it is a Facepager {kind} row, not a post"
+    if kind in ("data", "unpacked"):
+        return None
+    return Message("it is a Facepager {kind} row, not a post", kind=kind)
 
 
 MARQAB = Layout("Marqab export", "platform,model,label,clipped,cleared")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from marqab.files.records import MAX_LINE_LENGTH, FileError, too_long
+from marqab.translation import Message
 
 MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_CELLS = 40_000_000
@@ -40,7 +41,7 @@ def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes
         while block := part.read(_BLOCK):
             is_text = member.filename.endswith(".xml") and b"<" not in block
             if (untagged := untagged + len(block) if is_text else 0) >= MAX_LINE_LENGTH:
-                raise too_long("a cell")
+                raise too_long(Message("a cell"))
             yield block
 
 
@@ -63,8 +64,9 @@ def _check_sheet(blocks: Iterator[bytes], lengths: array) -> None:
         columns = max([columns, *map(_column_number, set(_WIDE_CELL.findall(block)))])
         if rows * columns > MAX_CELLS:
             raise FileError(
-                f"a sheet spans more than {MAX_CELLS:,} cells; "
-                "delete any stray cell far from the table, or save it as CSV."
+                "a sheet spans more than {limit:,} cells; delete any stray cell far from the "
+                "table, or save it as CSV.",
+                limit=MAX_CELLS,
             )
         copied += sum(lengths[i] for i in map(int, _SHARED_TEXT.findall(block)) if i < len(lengths))
         if copied > MAX_UNPACKED_BYTES:
@@ -77,6 +79,7 @@ def _column_number(letters: bytes) -> int:
 
 def _too_large(size: int) -> FileError:
     return FileError(
-        f"it would unpack to {size // 10**6:,} MB or more, which is too much for a workbook of "
-        "its size; save it as CSV."
+        "it would unpack to {value:,} MB or more, which is too much for a workbook of its"
+        " size; save it as CSV.",
+        value=size // 10**6,
     )

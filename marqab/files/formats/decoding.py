@@ -9,6 +9,7 @@ from typing import TextIO
 from charset_normalizer import CharsetMatch, from_bytes
 
 from marqab.files.records import MAX_LINE_LENGTH, FileError, too_long
+from marqab.translation import Message
 
 HEAD_BYTES = 65_536
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1256", "cp1252"]
@@ -31,7 +32,7 @@ class Text:
     def lines(self, limit: int = MAX_LINE_LENGTH) -> Iterator[str]:
         while line := self.stream.readline(limit):
             if len(line) == limit:
-                raise too_long("a line", limit)
+                raise too_long(Message("a line"), limit)
             yield line
 
 
@@ -44,7 +45,12 @@ def open_text(source: io.BufferedReader, encoding: str | None) -> Text:
         head = source.peek(HEAD_BYTES)[:HEAD_BYTES].decode(name, "replace")
         stream = io.TextIOWrapper(source, name, errors, newline=None)
     except LookupError:
-        raise FileError(f"--encoding {encoding} is not a known encoding.", "encoding") from None
+        raise FileError(
+            "{encoding} is not a known encoding.",
+            "encoding",
+            encoding=encoding,
+            cli="See --encoding.",
+        ) from None
     if head.startswith("\ufeff"):
         stream.read(1)
     return Text(stream, re.sub("\r\n?", "\n", head.removeprefix("\ufeff")))
@@ -58,15 +64,16 @@ def check_legible(texts: Sequence[str]) -> None:
     garbled = sum(_GARBLED.search(text) is not None for text in arabic)
     if garbled * 2 > min(len(texts), max(len(arabic), 4)):
         raise FileError(
-            "its Arabic is garbled; pass --encoding (utf-8 or windows-1256), "
-            "or save it again from the original as CSV UTF-8.",
+            "its Arabic is garbled; choose an encoding (utf-8 or windows-1256), or save it "
+            "again from the original as CSV UTF-8.",
             "encoding",
+            cli="See --encoding.",
         )
     lost = sum(_LOST.search(text) is not None for text in texts)
     if lost > 1 and lost * 2 > len(texts) and not any(map(_ARABIC.search, texts)):
         raise FileError(
-            "its Arabic was turned into question marks when it was saved; "
-            "save it again from the original as CSV UTF-8 or XLSX."
+            "its Arabic was turned into question marks when it was saved; save it again from "
+            "the original as CSV UTF-8 or XLSX."
         )
 
 

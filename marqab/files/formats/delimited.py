@@ -24,6 +24,7 @@ from marqab.files.records import (
     text_row,
     too_long,
 )
+from marqab.translation import Message
 
 _DELIMITERS = (",", ";", "\t", "|", "،", "؛")
 # A table of one column is not split at all, because typed comments have commas in them.
@@ -103,7 +104,9 @@ class _Splitter:
                 return
             except csv.Error as error:
                 if "field limit" in str(error):
-                    raise too_long(f"the cell that opens a quotation on line {place}") from None
+                    raise too_long(
+                        Message("the cell that opens a quotation on line {place}", place=place)
+                    ) from None
                 yield place, self._recover()
                 place += 1
 

@@ -9,6 +9,7 @@ import msgspec
 
 from marqab.files.formats.decoding import Text
 from marqab.files.records import MAX_DOCUMENT_LENGTH, FileError, RowError, too_long
+from marqab.translation import Message
 
 Value = tuple[int, Any]
 
@@ -45,7 +46,9 @@ def _loose_value(line: str) -> Any:
             re.sub(r",\s{0,9}\}$", "}", line.strip("\ufeff\n ,")).removeprefix("for (;;);")
         )
     except ValueError as error:
-        return RowError(f"it is not valid JSON ({getattr(error, 'msg', 'a number is too long')})")
+        return RowError(
+            "it is not valid JSON ({error})", error=getattr(error, "msg", "a number is too long")
+        )
     except RecursionError:
         return RowError("it is nested too deeply")
 
@@ -75,9 +78,13 @@ class JsonStream:
             while character := self._peek():
                 yield from self._items() if character == "[" else self._document()
         except RecursionError:
-            raise FileError(f"the JSON on line {self._place()} is nested too deeply.") from None
+            raise FileError(
+                "the JSON on line {value} is nested too deeply.", value=self._place()
+            ) from None
         except _TooLongError:
-            raise too_long(f"the value on line {self._place()}", _WHOLE_LENGTH) from None
+            raise too_long(
+                Message("the value on line {value}", value=self._place()), _WHOLE_LENGTH
+            ) from None
 
     def _document(self, depth: int = 0) -> Iterator[Value]:
         try:
@@ -124,9 +131,13 @@ class JsonStream:
                     raise _TooLongError from None
                 if not (cut_short and self._fill(max(held, _BLOCK))):
                     line = self._place() + error.doc.count("\n", len(error.doc) - held, error.pos)
-                    raise FileError(f"line {line} is not valid JSON ({error.msg}).") from None
+                    raise FileError(
+                        "line {line} is not valid JSON ({msg}).", line=line, msg=error.msg
+                    ) from None
             except ValueError:
-                raise FileError(f"line {self._place()} has a number that is too long.") from None
+                raise FileError(
+                    "line {value} has a number that is too long.", value=self._place()
+                ) from None
 
     def _peek(self) -> str:
         while True:

@@ -40,8 +40,10 @@ def _rows(source: BinaryIO) -> Iterator[dict[str, Any]]:
                         yield dict(zip(names, cells, strict=True))
     if decoder.returncode == parquet_decoder.TOO_LONG:
         raise FileError(
-            f"a cell is longer than the limit of {MAX_LINE_LENGTH:,} characters, or its rows hold "
-            f"over {parquet_decoder.ROW_BYTES:,} bytes each; save it without the largest column."
+            "a cell is longer than the limit of {limit:,} characters, or its rows hold over "
+            "{row_bytes:,} bytes each; save it without the largest column.",
+            limit=MAX_LINE_LENGTH,
+            row_bytes=parquet_decoder.ROW_BYTES,
         )
     if decoder.returncode:
         raise FileError("it is a Parquet file that is damaged, cut short or encrypted.")

@@ -28,6 +28,7 @@ from marqab.files.records import (
     capture_row,
     too_long,
 )
+from marqab.translation import Message
 
 Expand = Callable[[Any, DateReader], Found]
 _CHUNKS = 200
@@ -51,13 +52,15 @@ def read_posts(
     if isinstance(error, dict) and not first.get("data"):
         said = error.get("message") or error.get("detail") or error.get("title")
         code = error.get("code") or error.get("status") or error.get("title")
-        raise FileError(f"it holds no posts, only the error {code} ({str(said)[:200]}).")
+        raise FileError(
+            "it holds no posts, only the error {code} ({said}).", code=code, said=str(said)[:200]
+        )
     return None
 
 
 def read_page(text: Text, options: ReadOptions, saved_at: datetime) -> Reading:
     if len(body := text.stream.read(MAX_DOCUMENT_LENGTH)) == MAX_DOCUMENT_LENGTH:
-        raise too_long("the page", MAX_DOCUMENT_LENGTH)
+        raise too_long(Message("the page"), MAX_DOCUMENT_LENGTH)
     if platform := detect_platform(body):
         kind, expand = (
             f"saved {PLATFORM_NAMES[platform]} page",
@@ -73,7 +76,7 @@ def _reading(
     rows = _rows(values, expand, DateReader(options), saved_at)
     first = list(islice(rows, 2))
     if len(first) == 1 and first[0].problem:
-        raise FileError(f"{first[0].problem}.")
+        raise FileError(first[0].problem)
     if not first and kind == "HAR":
         raise FileError(
             "it has no Facebook, X or YouTube posts; open the browser's network panel before "
@@ -83,7 +86,9 @@ def _reading(
         kind=kind,
         rows=chain(first, rows),
         columns=["platform", "id", "created_at", "text"],
-        notes=[] if first else ["It holds no posts: the page was empty, or they were deleted."],
+        notes=[]
+        if first
+        else [Message("It holds no posts: the page was empty, or they were deleted.")],
     )
 
 
@@ -93,7 +98,7 @@ def _rows(
     for place, value in values:
         for found in _expanded(value, expand, dates):
             if found is None or isinstance(found, RowError):
-                yield Row(place, problem=str(found) if found else None)
+                yield Row(place, problem=found.message if found else None)
             else:
                 found.captured_at = min(found.captured_at, saved_at)
                 yield capture_row(place, found)
@@ -106,7 +111,7 @@ def _expanded(value: Any, expand: Expand, dates: DateReader) -> Found:
         try:
             yield from expand(value, dates)
         except PlatformError as error:
-            yield RowError(str(error).rstrip("."))
+            yield RowError(error.message)
 
 
 def _only_objects(found: Value) -> Value:
@@ -166,7 +171,7 @@ def _har(document: Node, dates: DateReader) -> Found:
         except PlatformError as error:
             # Most of a page's requests are not about posts at all.
             if error.outcome is not Outcome.FORMAT_CHANGED and not body.startswith("<"):
-                yield RowError(str(error).rstrip("."))
+                yield RowError(error.message)
 
 
 def _har_body(content: Any) -> str:

@@ -16,8 +16,10 @@ from marqab.files.records import (
     ReadOptions,
     Row,
     RowError,
+    place_in_file,
     text_row,
 )
+from marqab.translation import Message, at
 
 SAMPLE_ROWS = 200
 HEADER_ROWS = 40
@@ -65,7 +67,7 @@ def read_grid(
     start = find_header(cells, options)[0] if options.header else -1
     header = cells[start] if options.header else [""] * max(map(len, cells))
     if len(header) > MAX_COLUMNS:
-        raise FileError(f"it has more than {MAX_COLUMNS:,} columns.")
+        raise FileError("it has more than {limit:,} columns.", limit=MAX_COLUMNS)
     columns = unique_names("" if cell is None else str(cell) for cell in header)
     records = _records(chain(top[start + 1 :], grid), columns, header)
     sample = list(islice(records, max(ahead - start - 1, 0)))
@@ -86,8 +88,10 @@ def read_records(
 ) -> Reading:
     good = [record for _, record in sample if not isinstance(record, RowError)]
     if columns is None:
-        if not good:
-            raise FileError(f"{unit} {sample[0][0]}: {sample[0][1]}." if sample else "it is empty.")
+        if not sample:
+            raise FileError("it is empty.")
+        if not good and isinstance(fault := sample[0][1], RowError):
+            raise FileError(at(place_in_file(unit, sample[0][0]), fault.message))
         columns = list(dict.fromkeys(name for record in good for name in record))
     layout = find_layout(columns)
     if len(columns) == 1 and not options.header:
@@ -114,7 +118,9 @@ def _records(grid: Iterable[Cells], columns: list[str], header: Sequence[Any]) -
         elif _is_padding(cells, width) or (width > 1 and _repeats(cells, header)):
             continue
         elif len(cells) > width and not all(map(_is_blank, cells[width:])):
-            record = RowError(f"it has {len(cells)} cells and the header has {width}")
+            record = RowError(
+                "it has {cells} cells and the header has {width}", cells=len(cells), width=width
+            )
         elif len(cells) == 1 and " " in str(cells[0]).strip():
             # The rest of a text whose line break was not quoted must not pass for an empty row.
             record = {columns[0]: cells[0]}
@@ -133,13 +139,13 @@ def _records(grid: Iterable[Cells], columns: list[str], header: Sequence[Any]) -
 def _rows(records: Iterable[Record], column: str, sparse: bool) -> Iterator[Row]:
     for place, record in records:
         if isinstance(record, RowError):
-            yield Row(place, problem=str(record))
+            yield Row(place, problem=record.message)
         elif column in record or sparse:
             yield text_row(place, record.get(column), record)
         elif other := next((name for name in record if fold(name) == fold(column)), None):
             yield text_row(place, record[other], record)
         else:
-            yield Row(place, "", record, f'it has no "{column}"')
+            yield Row(place, "", record, Message('it has no "{column}"', column=column))
 
 
 def _unguard(row: Row) -> Row:

@@ -44,7 +44,9 @@ def x_api(document: Node, dates: DateReader) -> Found:
     for tweet in tweets:
         yield _api_tweet(tweet, included, retrieved)
     for error in () if tweets else nodes_at(document, "errors"):
-        yield RowError(f"X answered with an error ({error.get('detail') or error.get('title')})")
+        yield RowError(
+            "X answered with an error ({value})", value=error.get("detail") or error.get("title")
+        )
 
 
 def _api_tweets(document: Node) -> list[Node]:
@@ -118,7 +120,7 @@ def _other_site(
     """TikTok's and Instagram's posts and comments."""
     platform = site.partition(".")[0].partition("-")[0]
     if platform not in ("tiktok", "instagram", "threads") or not item:
-        return RowError(f"Marqab does not read Zeeschuimer's {site[:40]} records")
+        return RowError("Marqab does not read Zeeschuimer's {site} records", site=site[:40])
     times = (data.get(name) for name in ("create_time", "createTime", "taken_at", "created_at"))
     capture = Capture(
         platform=platform,

@@ -39,8 +39,9 @@ def read_workbook(source: BinaryIO, options: ReadOptions) -> Reading:
             sheet = _choose_sheet(book, options)
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise FileError(
-            f"it is damaged, protected by a password or not a workbook ({error}); "
-            "unpack it if it is an archive, or save it again as XLSX."
+            "it is damaged, protected by a password or not a workbook ({error}); unpack it if"
+            " it is an archive, or save it again as XLSX.",
+            error=error,
         ) from None
     reading = read_grid("workbook", "row", _grid(sheet), options)
     if spans := _merged_down(sheet, reading):
@@ -98,7 +99,7 @@ def _choose_sheet(book: Any, options: ReadOptions) -> Any:
     ]
     if not names:
         raise FileError(
-            "it has no visible sheet; name one with --sheet.", "sheet", book.sheet_names
+            "it has no visible sheet; name one.", "sheet", book.sheet_names, cli="Use --sheet."
         )
     if len(names) == 1:
         return _load(book, names[0])
@@ -108,7 +109,11 @@ def _choose_sheet(book: Any, options: ReadOptions) -> Any:
     if scores[best][0] and len(rivals) > 1:
         listed = ", ".join(map(quoted, rivals))
         raise FileError(
-            f"sheets {listed} all hold texts; choose one with --sheet.", "sheet", rivals
+            "sheets {listed} all hold texts; choose one.",
+            "sheet",
+            rivals,
+            listed=listed,
+            cli="Use --sheet.",
         )
     return _load(book, best)
 
@@ -118,7 +123,14 @@ def _named_sheet(names: list[str], wanted: str) -> str:
     known |= {name.strip().casefold(): name for name in names}
     if wanted.strip().casefold() not in known:
         listed = ", ".join(map(quoted, names))
-        raise FileError(f"--sheet {quoted(wanted)} is not one of {listed}.", "sheet", names)
+        raise FileError(
+            "the sheet {wanted} is not one of {listed}.",
+            "sheet",
+            names,
+            wanted=quoted(wanted),
+            listed=listed,
+            cli="See --sheet.",
+        )
     return known[wanted.strip().casefold()]
 
 
