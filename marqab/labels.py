@@ -10,8 +10,20 @@ HATE_DEFINITION = (
 )
 
 LABELS = ("normal", "abusive", "hate", "unassessed")
-ARABIC_DIALECTS = ("msa", "egyptian", "levantine", "gulf", "maghrebi", "iraqi")
+ARABIC_DIALECTS = (
+    "msa",
+    "egyptian",
+    "levantine",
+    "gulf",
+    "maghrebi",
+    "iraqi",
+    "sudanese",
+    "yemeni",
+)
 DIALECTS = (*ARABIC_DIALECTS, "not_arabic", "unsure")
+# Posts in any other language are unassessed.
+ASSESSED_LANGUAGES = ("ar", "fr", "en")
+LANGUAGES = (*ASSESSED_LANGUAGES, "other")
 SCRIPTS = ("arabic", "arabizi", "mixed", "other", "none")
 IDENTITY_CATEGORIES = ("origin", "religion", "gender", "class", "disability")
 CATEGORIES = ("origin", "religion", "ideology", "gender", "class", "disability")
@@ -64,6 +76,8 @@ class Result(TypedDict):
     vulgar: bool
     violence: bool
     categories: list[str]
+    groups: list[str]
+    language: str | None
     dialect: str
     script: str
     scores: dict[str, float]

@@ -12,7 +12,7 @@ from marqab.errors import MarqabError
 BUNDLED = Path(__file__).with_name("model")
 CARD_FILE = "card.json"
 SEEN_FILE = "trained-on.bin"
-FORMAT = 1
+FORMAT = 2
 _DIGEST_BYTES = 5
 
 
@@ -41,6 +41,18 @@ class Head:
 
 
 @dataclass
+class Measurement:
+    """How a label fared on held-back rows of one dialect, script or language, in percent."""
+
+    rows: int
+    positives: int
+    # None where the model flagged no row.
+    precision: float | None
+    recall: float
+    model_labelled: bool = False
+
+
+@dataclass
 class ModelCard:
     name: str
     kind: Literal["ngram", "encoder", "foreign"]
@@ -50,6 +62,11 @@ class ModelCard:
     network: dict[str, int] = field(default_factory=dict)
     # Rows by corpus or file, for this model and those it was continued from.
     trained_on: dict[str, int] = field(default_factory=dict)
+    # By label (`offensive`, `hate`, `identity_hate`, `violence`), then by dialect, script,
+    # language or `all`.
+    measured: dict[str, dict[str, Measurement]] = field(default_factory=dict)
+    # Whether it was trained on texts in which each mention of a group is marked.
+    reads_marks: bool = False
     folder: Path = BUNDLED
 
     @property
@@ -111,7 +128,11 @@ def _parse(content: dict[str, Any], folder: Path) -> ModelCard:
     if content.pop("format") > FORMAT:
         raise MarqabError(f"The model in {folder} needs a newer Marqab.")
     heads = [Head(**head) for head in content.pop("heads")]
-    return ModelCard(**content, heads=heads, folder=folder)
+    measured = {
+        label: {where: Measurement(**figures) for where, figures in own.items()}
+        for label, own in content.pop("measured", {}).items()
+    }
+    return ModelCard(**content, heads=heads, measured=measured, folder=folder)
 
 
 def _configured() -> str | Path:

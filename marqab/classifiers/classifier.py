@@ -1,12 +1,9 @@
 """The classifier, as the pipeline and the library use it."""
 
 import ctypes
-import gc
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -17,7 +14,8 @@ from marqab.classifiers import passages
 from marqab.classifiers.card import BUNDLED, ModelCard, columns, load_card
 from marqab.classifiers.dotless import Dots
 from marqab.classifiers.explain import driving_words
-from marqab.classifiers.results import build_results, labels
+from marqab.classifiers.mentions import GroupList, Mentions, bundled_list
+from marqab.classifiers.results import Scored, build_results, labels
 from marqab.classifiers.scores import Matrix, flags, probabilities
 from marqab.classifiers.tokens import MAX_TOKENS, Integers, Tokens, tokenise
 from marqab.errors import MarqabError, has_extra, require_extra
@@ -34,13 +32,6 @@ class Backend(Protocol):
 
     def logits(self, texts: Sequence[str], tokens: Tokens) -> Matrix:
         """A row for each text; that of an empty or over-long text means nothing."""
-
-
-@dataclass
-class _Scored:
-    scores: Matrix
-    scripts: Integers
-    passages: dict[int, list[Passage]]
 
 
 class Classifier:
@@ -64,6 +55,12 @@ class Classifier:
                 f"The model in {self.card.folder} cannot be loaded: {reason}"
             ) from error
         self._dots = Dots(BUNDLED if self.card.kind == "foreign" else self.card.folder)
+        self._groups, self._added = bundled_list(), dict[str, list[str]]()
+
+    def use_spellings(self, added: Mapping[str, Sequence[str]]) -> None:
+        """From now on, also know groups by these spellings. A group's id may be a new one."""
+        if (wanted := {name: list(own) for name, own in added.items()}) != self._added:
+            self._groups, self._added = GroupList(wanted), wanted
 
     def classify(
         self, texts: Iterable[str], explain: bool = False, experimental: bool = False
@@ -73,12 +70,12 @@ class Classifier:
         classify = partial(self._classify, explain=explain, experimental=experimental)
         if len(chunks) == 1:
             return classify(chunks[0])
-        with _collector_paused(), ThreadPoolExecutor(_OVERLAP) as pool:
+        with ThreadPoolExecutor(_OVERLAP) as pool:
             return [result for results in pool.map(classify, chunks) for result in results]
 
     def _classify(self, texts: Sequence[str], explain: bool, experimental: bool) -> list[Result]:
         scored = self._score(texts)
-        results = build_results(texts, scored.scores, scored.scripts, self.card, experimental)
+        results = build_results(texts, scored, self.card, experimental)
         for index, parts in scored.passages.items():
             if results[index]["label"] == "unassessed":
                 parts = [{**part, "label": "unassessed"} for part in parts]
@@ -88,32 +85,55 @@ class Classifier:
                 result["words"] = driving_words(result, self._flag_scores)
         return results
 
-    def _score(self, texts: Sequence[str]) -> _Scored:
-        scores, tokens = self._score_short(texts)
-        scored, heads = _Scored(scores, tokens.scripts, {}), self.card.heads
-        spans = passages.to_read(texts, tokens.counts, scores, heads)
+    def logits(self, texts: Sequence[str]) -> Matrix:
+        """The model's raw answers, for training. That of an over-long text means nothing."""
+        return self._read(texts, self._groups)[0]
+
+    def _score(self, texts: Sequence[str]) -> Scored:
+        # Read once, since another thread may change it meanwhile.
+        groups, heads = self._groups, self.card.heads
+        scored, counts = self._score_short(texts, groups)
+        spans = passages.to_read(
+            texts, counts, scored.scores, heads, lambda parts: self._tokens(parts, groups)[0].counts
+        )
         if not spans:
             return scored
-        pieces = [texts[index][a:b] for index, own in spans.items() for a, b in own]
-        piece_scores, piece_tokens = self._score_short(pieces)
+        parts = [texts[index][a:b] for index, own in spans.items() for a, b in own]
+        pieces, sizes = self._score_short(parts, groups)
         ends = np.cumsum([len(own) for own in spans.values()])
-        flagged = flags(piece_scores, heads)["offensive"]
+        flagged = flags(pieces.scores, heads)["offensive"]
         for (index, own), end in zip(spans.items(), ends, strict=True):
-            rows, too_long = slice(end - len(own), end), tokens.counts[index] > MAX_TOKENS
+            rows, too_long = slice(end - len(own), end), counts[index] > MAX_TOKENS
             if not too_long and not flagged[rows].any():
                 continue
-            own_scores = passages.discount(piece_scores[rows], heads)
-            joined = passages.combine(own_scores, piece_tokens.counts[rows], heads)
-            if too_long or passages.is_worse(joined, scores[index], heads):
-                scores[index], scored.passages[index] = joined, self._passages(own, own_scores)
+            own_scores = passages.discount(pieces.scores[rows], heads)
+            joined = passages.combine(own_scores, sizes[rows], heads)
+            if too_long or passages.is_worse(joined, scored.scores[index], heads):
+                scored.scores[index], scored.passages[index] = (
+                    joined,
+                    self._passages(own, own_scores),
+                )
+                named = pieces.forms[rows][own_scores[:, columns(heads)["hate"].start].argmax()]
+                if named.any():
+                    scored.forms[index] = named
         return scored
 
-    def _score_short(self, texts: Sequence[str]) -> tuple[Matrix, Tokens]:
-        readable = [self._dots.restore(text) for text in texts]
-        tokens = tokenise(readable)
-        scores = probabilities(self.backend.logits(readable, tokens), self.card.heads)
+    def _score_short(self, texts: Sequence[str], groups: GroupList) -> tuple[Scored, Integers]:
+        logits, tokens, mentions = self._read(texts, groups)
+        scores = probabilities(logits, self.card.heads)
         scores[tokens.counts == 0] = 0
-        return scores, tokens
+        forms = groups.strongest_forms(mentions, len(texts))
+        return Scored(scores, tokens.scripts, forms, groups.ids), tokens.counts
+
+    def _read(self, texts: Sequence[str], groups: GroupList) -> tuple[Matrix, Tokens, Mentions]:
+        readable = [self._dots.restore(text) for text in texts]
+        tokens, mentions = self._tokens(readable, groups)
+        return self.backend.logits(readable, tokens), tokens, mentions
+
+    def _tokens(self, texts: Sequence[str], groups: GroupList) -> tuple[Tokens, Mentions]:
+        tokens = tokenise(texts)
+        mentions = groups.find(tokens)
+        return groups.marked(tokens, mentions) if self.card.reads_marks else tokens, mentions
 
     def _passages(self, spans: list[passages.Span], scores: Matrix) -> list[Passage]:
         rounded, places = scores.astype(np.float64).round(4), columns(self.card.heads)
@@ -126,18 +146,6 @@ class Classifier:
 
     def _flag_scores(self, texts: Sequence[str], flag: str) -> Matrix:
         return self._score(texts).scores[:, columns(self.card.heads)[flag].start]
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Results hold no cycles, yet looking through them for some takes longer than a GPU does."""
-    running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if running:
-            gc.enable()
 
 
 def choose_device(wanted: str | None = None) -> str:

@@ -1,7 +1,7 @@
 """Splits a long text into passages, and joins their scores into one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from marqab.classifiers.scores import Matrix, flags, logit
 from marqab.classifiers.tokens import MAX_TOKENS, Integers, tokenise
 
 Span = tuple[int, int]
+# How many tokens the model sees in each text.
+Count = Callable[[Sequence[str]], Integers]
 
 HARMS = ("offensive", "hate", "vulgar", "violence")
 # A dot ends a sentence only before a space, so links and dotted-out words stay whole.
@@ -25,10 +27,10 @@ _SECOND_LOOK_TOKENS, _SECOND_LOOK_SCORE = 28, 0.03
 
 
 def to_read(
-    texts: Sequence[str], counts: Integers, scores: Matrix, heads: list[Head]
+    texts: Sequence[str], counts: Integers, scores: Matrix, heads: list[Head], count: Count
 ) -> dict[int, list[Span]]:
     """The passages of each text that is too long for the model, or is worth a second look."""
-    spans = _split_many(texts, np.flatnonzero(counts > MAX_TOKENS).tolist())
+    spans = _split_many(texts, np.flatnonzero(counts > MAX_TOKENS).tolist(), count)
     doubtful = scores[:, columns(heads)["offensive"].start] >= _SECOND_LOOK_SCORE
     doubtful &= (counts > _SECOND_LOOK_TOKENS) & (counts <= MAX_TOKENS)
     for index in np.flatnonzero(doubtful & ~flags(scores, heads)["hate"]).tolist():
@@ -44,19 +46,19 @@ def is_worse(scores: Matrix, other: Matrix, heads: list[Head]) -> bool:
 
 def split(text: str) -> list[Span]:
     """Sentences, of which any too long for the model is cut into short, overlapping pieces."""
-    return _split_many([text], [0])[0]
+    return _split_many([text], [0], lambda parts: tokenise(parts).counts)[0]
 
 
-def _split_many(texts: Sequence[str], indexes: list[int]) -> dict[int, list[Span]]:
+def _split_many(texts: Sequence[str], indexes: list[int], count: Count) -> dict[int, list[Span]]:
     pending = [(index, span) for index in indexes for span in _sentences(texts[index])]
     spans, most = {index: list[Span]() for index in indexes}, MAX_TOKENS
     while pending:
-        counts = tokenise([texts[index][a:b] for index, (a, b) in pending]).counts.tolist()
+        counts = count([texts[index][a:b] for index, (a, b) in pending]).tolist()
         sized, pending = zip(pending, counts, strict=True), []
-        for (index, span), count in sized:
-            if count > most:
+        for (index, span), size in sized:
+            if size > most:
                 pending += [(index, half) for half in _halves(texts[index], *span)]
-            elif count:
+            elif size:
                 spans[index].append(span)
         most = _PIECE_TOKENS
     return {index: sorted(own) or [(0, 0)] for index, own in spans.items()}

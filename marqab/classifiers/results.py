@@ -1,49 +1,69 @@
 """From probabilities to results. It works by column, since a GPU outruns a loop over fields."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import compress, repeat
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from marqab.classifiers.attacked import attacked_groups
 from marqab.classifiers.card import Head, ModelCard, columns
-from marqab.classifiers.scores import Matrix, flags
+from marqab.classifiers.scores import Matrix, flags, identity_hate
 from marqab.classifiers.tokens import Integers
 from marqab.labels import (
     ARABIC_DIALECTS,
-    CATEGORIES,
+    ASSESSED_LANGUAGES,
+    CHOICES,
     DIALECTS,
-    IDENTITY_CATEGORIES,
     LABELS,
+    LANGUAGES,
     SCRIPTS,
+    Passage,
     Result,
+    is_political,
 )
 
 Mask = NDArray[np.bool_]
 
 # Every result has these, so they cannot be hidden.
 _ALWAYS = ("offensive", "hate", "vulgar", "violence", "categories")
+_WORKED_OUT_APART = ("dialect", "language", "groups")
 _SURE_OF_DIALECT = 0.4
 _FEWEST_WORDS = 2
 # Leaving a post out of the rates needs more than an even chance that it is not Arabic.
 _SURE_OF_OTHER_LANGUAGE = 0.6
 
 
+@dataclass
+class Scored:
+    """What is known of a batch of texts, a row for each."""
+
+    scores: Matrix
+    # How many words are in Arabic, Latin and other letters.
+    scripts: Integers
+    # How each of `group_ids` is named, if it is.
+    forms: NDArray[np.int8]
+    group_ids: list[str]
+    passages: dict[int, list[Passage]] = field(default_factory=dict)
+
+
 def build_results(
-    texts: Sequence[str], scores: Matrix, scripts: Integers, card: ModelCard, experimental: bool
+    texts: Sequence[str], scored: Scored, card: ModelCard, experimental: bool
 ) -> list[Result]:
-    spans = columns(card.heads)
+    spans, scripts = columns(card.heads), scored.scripts
     heads = [
         head
         for head in card.heads
-        if head.name != "dialect"
+        if head.name not in _WORKED_OUT_APART
         and (experimental or not head.experimental or head.name in _ALWAYS)
     ]
-    scores = scores.astype(np.float64).round(4)
-    dialects = scores[:, spans["dialect"]]
+    scores = scored.scores.astype(np.float64).round(4)
+    dialects = _by_name(scores, card.heads, "dialect", CHOICES["dialect"])
     foreign = _is_foreign(dialects[:, -1], scripts)
-    assessed = scripts.any(1) & ~foreign
+    languages = _languages(_by_name(scores, card.heads, "language", LANGUAGES), scripts, foreign)
+    assessed = languages < len(ASSESSED_LANGUAGES)
     raised = {name: flag & assessed for name, flag in flags(scores, card.heads).items()}
     fields: dict[str, Any] = {"text": texts, "label": labels(raised, assessed)}
     for head in heads:
@@ -54,7 +74,9 @@ def build_results(
             else _values(head, scores[:, spans[head.name]], applies)
         )
     shown = {head.name: scores[:, spans[head.name].start] for head in heads if head.kind == "flag"}
-    shown["identity_hate"] = (shown["hate"] * _on_identity(scores[:, spans["categories"]])).round(4)
+    shown["identity_hate"] = identity_hate(scores, card.heads).round(4)
+    fields["groups"] = _groups(scored, card.heads, raised["hate"], fields["categories"])
+    fields["language"] = _named([*LANGUAGES, None], languages)
     fields["dialect"] = _dialects(dialects[:, :-1], scripts, foreign)
     fields["script"] = _scripts(scripts, foreign)
     fields["scores"] = _records(list(shown), np.column_stack([*shown.values()]).tolist())
@@ -89,10 +111,32 @@ def _values(head: Head, scores: Matrix, applies: Mask) -> list[Any]:
     return sets
 
 
-def _on_identity(categories: Matrix) -> Matrix:
-    """The chance that hate is more than political hostility."""
-    grounds = [CATEGORIES.index(name) for name in IDENTITY_CATEGORIES]
-    return 1 - categories[:, CATEGORIES.index("ideology")] * (1 - categories[:, grounds]).prod(1)
+def _by_name(scores: Matrix, heads: list[Head], name: str, values: Sequence[str]) -> Matrix:
+    """A head's scores in the order of `values`, with 0 for any that this model lacks."""
+    own, ordered = columns(heads), np.zeros((len(scores), len(values)))
+    for head in (head for head in heads if head.name == name):
+        ordered[:, [values.index(value) for value in head.values]] = scores[:, own[name]]
+    return ordered
+
+
+def _groups(
+    scored: Scored, heads: list[Head], hate: Mask, categories: list[list[str]]
+) -> list[list[str]]:
+    groups: list[list[str]] = [[] for _ in categories]
+    if rows := [row for row in np.flatnonzero(hate).tolist() if not is_political(categories[row])]:
+        found = attacked_groups(scored.scores[rows], scored.forms[rows], scored.group_ids, heads)
+        for row, own in zip(rows, found, strict=True):
+            groups[row] = own
+    return groups
+
+
+def _languages(scores: Matrix, scripts: Integers, foreign: Mask) -> Integers:
+    """Places in `LANGUAGES`, or one past its end for a text with no words."""
+    _, latin, other = scripts.T
+    # The dialect's score has already told Arabic from the rest.
+    readable = scores[:, 1:].any(1) & (latin > other)
+    which = np.where(readable, 1 + scores[:, 1:].argmax(1), LANGUAGES.index("other"))
+    return np.where(scripts.any(1), which * foreign, len(LANGUAGES))
 
 
 def _is_foreign(not_arabic: Matrix, scripts: Integers) -> Mask:

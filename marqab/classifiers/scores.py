@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from marqab.classifiers.card import Head, columns
+from marqab.labels import CATEGORIES, IDENTITY_CATEGORIES
 
 Matrix = NDArray[np.floating]
 
@@ -26,6 +27,15 @@ def probabilities(logits: Matrix, heads: list[Head]) -> Matrix:
 def logit(scores: Matrix) -> Matrix:
     clipped = np.clip(scores, 1e-6, 1 - 1e-6)
     return np.log(clipped / (1 - clipped))
+
+
+def identity_hate(scores: Matrix, heads: list[Head]) -> Matrix:
+    """The chance of hate that is more than political hostility."""
+    spans = columns(heads)
+    categories = scores[:, spans["categories"]]
+    grounds = [CATEGORIES.index(name) for name in IDENTITY_CATEGORIES]
+    political = categories[:, CATEGORIES.index("ideology")] * (1 - categories[:, grounds]).prod(1)
+    return scores[:, spans["hate"].start] * (1 - political)
 
 
 def flags(scores: Matrix, heads: list[Head]) -> dict[str, NDArray[np.bool_]]:

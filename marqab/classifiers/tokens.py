@@ -5,7 +5,8 @@ Everything is done on whole arrays: a loop over words would cost more than the n
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,9 @@ _NGRAM_SIZES = range(2, 6)
 # Words are hashed as if all were of the greatest length. For each true length, the hashes to keep.
 _LAST_LETTERS = [end for size in _NGRAM_SIZES for end in range(size - 2, _MAX_LETTERS + 1)]
 _REAL_NGRAMS = np.arange(_MAX_LETTERS + 1)[:, None] >= [*_LAST_LETTERS, 0, 0, 0]
+# A mark is spelt in private-use characters, which folding removes, so no text can forge one.
+# It is as long as the longest word, so that it can follow the words and leave them in order.
+_MARK_CODES, _MARK_LETTERS = 0xE000, _MAX_LETTERS
 
 
 @dataclass
@@ -41,6 +45,7 @@ class Tokens:
     counts: Integers
     word_starts: Integers
     word_lengths: Integers
+    word_keys: NDArray[np.uint64]
     # For each text, how many of its words are in Arabic, Latin and other letters.
     scripts: Integers
 
@@ -49,16 +54,48 @@ class Tokens:
         return np.cumsum(self.counts) - self.counts
 
     @property
+    def token_keys(self) -> NDArray[np.uint64]:
+        return self.word_keys[self.words]
+
+    @property
     def fitting(self) -> Integers:
         """The texts that a model reads as they are: neither empty nor in need of splitting."""
         return np.flatnonzero((self.counts > 0) & (self.counts <= MAX_TOKENS))
 
     def ngrams(self, bits: int) -> tuple[NDArray[np.int32], Integers]:
         """The table rows of each distinct word in turn, and how many belong to each word."""
-        letters = self.codes.take(self.word_starts[:, None] + np.arange(_MAX_LETTERS), mode="clip")
-        real = _REAL_NGRAMS[self.word_lengths]
-        rows = (_hashes(letters, self.word_lengths)[real] * _MIX) >> np.uint32(32 - bits)
+        rows = self._ngram_hashes >> np.uint32(32 - bits)
         return rows.view(np.int32), _REAL_NGRAMS.sum(1)[self.word_lengths]
+
+    @cached_property
+    def _ngram_hashes(self) -> NDArray[np.uint32]:
+        letters = self.codes.take(self.word_starts[:, None] + np.arange(_MAX_LETTERS), mode="clip")
+        return _hashes(letters, self.word_lengths)[_REAL_NGRAMS[self.word_lengths]] * _MIX
+
+    def with_marks(self, texts: Integers, after: Integers, kinds: Integers) -> "Tokens":
+        """These tokens, and a mark after each of those in `after`, which are in `texts`.
+
+        A mark's kind is two small numbers. Marks that share either share some n-grams.
+        """
+        if not len(after):
+            return self
+        distinct, marks = np.unique(kinds[:, 0] * 16 + kinds[:, 1], return_inverse=True)
+        places = np.arange(_MARK_LETTERS)
+        parts = np.where(places < 10, distinct[:, None] // 16, distinct[:, None] % 16)
+        codes = (_MARK_CODES + parts * 16 + places).astype(np.uint32).ravel()
+        starts, lengths = (
+            np.arange(len(distinct)) * _MARK_LETTERS,
+            np.full(len(distinct), _MARK_LETTERS),
+        )
+        return replace(
+            self,
+            codes=np.append(self.codes, codes),
+            words=np.insert(self.words, after + 1, len(self.word_keys) + marks),
+            counts=self.counts + np.bincount(texts, minlength=len(self.counts)),
+            word_starts=np.append(self.word_starts, len(self.codes) + starts),
+            word_lengths=np.append(self.word_lengths, lengths),
+            word_keys=np.append(self.word_keys, _keys(codes, starts, lengths)),
+        )
 
 
 def content(text: str) -> str:
@@ -72,13 +109,13 @@ def tokenise(texts: Sequence[str]) -> Tokens:
     starts, lengths = _spans(codes, kinds)
     ends = np.flatnonzero(kinds == folding.END)
     counts = np.diff(np.searchsorted(starts, ends), prepend=0)
-    _, firsts, words = np.unique(_keys(codes, starts, lengths), True, True)
+    keys, firsts, words = np.unique(_keys(codes, starts, lengths), True, True)
     # A word may begin with a digit, as Arabizi's do, so its last letter names its script too.
     script = np.maximum(kinds[starts], kinds[starts + lengths - 1])
     owners = np.repeat(np.arange(len(texts)) * 9, counts)
     scripts = np.bincount(owners + script, minlength=len(texts) * 9).reshape(-1, 9)
     return Tokens(
-        codes, words, counts, starts[firsts], lengths[firsts], scripts[:, folding.ARABIC :]
+        codes, words, counts, starts[firsts], lengths[firsts], keys, scripts[:, folding.ARABIC :]
     )
 
 

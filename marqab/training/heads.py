@@ -5,23 +5,32 @@ from dataclasses import replace
 from typing import Any
 
 from marqab.classifiers.card import Head
-from marqab.labels import CHOICES, FLAGS, SETS
+from marqab.groups import bundled_groups
+from marqab.labels import CHOICES, FLAGS, LANGUAGES, SETS
 
 Row = dict[str, Any]
 
-_GIVEN = {"hate": "offensive", "vulgar": "offensive", "target": "offensive", "categories": "hate"}
+_GIVEN = {
+    "hate": "offensive",
+    "vulgar": "offensive",
+    "target": "offensive",
+    "categories": "hate",
+    "groups": "hate",
+}
 # A threat needs no rude word. Below this score, many are jokes.
 _OFFENDS_FROM = {"violence": 0.5}
 
 
 def standard_heads() -> list[Head]:
+    sets = SETS | {"groups": tuple(bundled_groups())}
     return [
         *(
             Head(name, "flag", [name], _GIVEN.get(name), offends_from=_OFFENDS_FROM.get(name))
             for name in FLAGS
         ),
         *(Head(name, "choice", list(values), _GIVEN.get(name)) for name, values in CHOICES.items()),
-        *(Head(name, "set", list(values), _GIVEN.get(name)) for name, values in SETS.items()),
+        Head("language", "choice", list(LANGUAGES)),
+        *(Head(name, "set", list(values), _GIVEN.get(name)) for name, values in sets.items()),
     ]
 
 
@@ -43,7 +52,7 @@ def _new_head(name: str, rows: list[Row]) -> Head:
 
 def _with_values(head: Head, rows: list[Row]) -> Head:
     # The store and the dashboard know the dialects by name.
-    if head.kind == "flag" or head.name == "dialect":
+    if head.kind == "flag" or head.name in ("dialect", "language"):
         return replace(head)
     labelled = [row for row in rows if row.get(head.name) not in (None, [])]
     values = {value for row in labelled for value in answers(row, head)}

@@ -36,6 +36,7 @@ class Gold:
 
 def gold_labels(rows: list[Row], heads: list[Head], balance: float, device: str) -> Gold:
     spans = columns(heads)
+    dialects = next(head.values for head in heads if head.name == "dialect")
     truth, weight = np.zeros((2, len(rows), sum(len(head.values) for head in heads)), np.float32)
     for index, row in enumerate(rows):
         weights = row.get("weights", {})
@@ -46,7 +47,7 @@ def gold_labels(rows: list[Row], heads: list[Head], balance: float, device: str)
                 truth[index, spans[head.name]] = [value in true for value in head.values]
                 weight[index, spans[head.name]] = known * weights.get(head.name, 1.0)
         if not weight[index, spans["dialect"].start] and not row.get("any_language"):
-            truth[index, spans["dialect"]] = _possible_dialects(row.get("region"))
+            truth[index, spans["dialect"]] = _possible_dialects(row.get("region"), dialects)
             weight[index, spans["dialect"]] = 1.0
     for head in (head for head in heads if head.kind == "set"):
         # A value that no row has belongs to another scheme, on which these rows are silent.
@@ -55,11 +56,11 @@ def gold_labels(rows: list[Row], heads: list[Head], balance: float, device: str)
     return Gold(*(torch.from_numpy(array).to(device) for array in (truth, weight, bias)))
 
 
-def _possible_dialects(region: str | None) -> list[float]:
-    if region not in ARABIC_DIALECTS:
-        return [*(1.0 for _ in ARABIC_DIALECTS), 0.0]
+def _possible_dialects(region: str | None, dialects: list[str]) -> list[float]:
+    if region not in dialects:
+        return [float(dialect in ARABIC_DIALECTS) for dialect in dialects]
     shares = {"msa": _MSA_IN_A_REGION, region: 1.0}
-    return [*(shares.get(dialect, 0.0) for dialect in ARABIC_DIALECTS), 0.0]
+    return [shares.get(dialect, 0.0) for dialect in dialects]
 
 
 def _sampling_bias(rows: list[Row], heads: list[Head], shape: tuple[int, ...]) -> np.ndarray:

@@ -19,6 +19,7 @@ def test_the_three_classes(classifier):
     calm, abusive, hateful = classifier.classify([CALM[0], ABUSIVE, HATEFUL])
     assert [calm["label"], abusive["label"], hateful["label"]] == ["normal", "abusive", "hate"]
     assert hateful["offensive"] and hateful["categories"] == ["origin"]
+    assert (hateful["groups"], abusive["groups"], calm["language"]) == (["migrants"], [], "ar")
     assert calm["categories"] == [] and calm["target"] is None
     assert json.loads(json.dumps(hateful)) == hateful
 

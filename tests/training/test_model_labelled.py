@@ -3,10 +3,10 @@ import json
 from random import Random
 
 from marqab.classifiers.card import text_digest
-from marqab.labels import ARABIC_DIALECTS
 from marqab.training import model_labels
 from marqab.training.model_labels import with_model_labels
 from marqab.training.written import written_rows
+from tests.classifiers.samples import DIALECTS
 
 
 def test_a_model_label_fills_a_gap_and_never_replaces_the_corpus(tmp_path, monkeypatch):
@@ -29,7 +29,7 @@ def test_a_model_label_fills_a_gap_and_never_replaces_the_corpus(tmp_path, monke
 def test_written_rows_keep_abuse_and_dialect_apart():
     rows = written_rows([], 3000, Random(0))
     found = {(row["dialect"], row["offensive"]) for row in rows}
-    assert found == {(dialect, flag) for dialect in ARABIC_DIALECTS for flag in (0, 1)}
+    assert found == {(dialect, flag) for dialect in DIALECTS for flag in (0, 1)}
     assert all(row["text"].strip() and row["corpus"] == "made" for row in rows)
 
 
