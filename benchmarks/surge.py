@@ -20,11 +20,11 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
-from marqab.alerts.baseline import History, fit_baseline  # noqa: E402
-from marqab.alerts.counts import DAY, HOUR, Counts  # noqa: E402
-from marqab.alerts.pile_on import pile_ons  # noqa: E402
+from marqab.alerts.detection.baseline import History, fit_baseline  # noqa: E402
+from marqab.alerts.detection.counts import DAY, HOUR, Counts  # noqa: E402
+from marqab.alerts.detection.hot_threads import pile_ons  # noqa: E402
+from marqab.alerts.detection.surges import LEARN, QUIET  # noqa: E402
 from marqab.alerts.rules import Rule  # noqa: E402
-from marqab.alerts.surge import LEARN, QUIET  # noqa: E402
 from tests.alerts.simulation import SURGE_HOURS, Traffic, alerts, delays  # noqa: E402
 
 Result = tuple[bool, str]
@@ -216,7 +216,7 @@ def read_rows(path: Path) -> list[dict]:
 
 def latency(options: argparse.Namespace) -> bool:
     """Through the services that `serve` runs, while 500 other posts a second are stored."""
-    from marqab.alerts.channels import NewChannel, add_channel
+    from marqab.alerts.sending.channels import NewChannel, add_channel
     from marqab.alerts.services import run_evaluator, run_outbox
     from marqab.post import now
     from marqab.settings import Settings

@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
-from marqab.alerts.baseline import Baseline
-from marqab.alerts.counts import DAY, bin_of, time_of
-from marqab.alerts.events import Sign
-from marqab.alerts.learning import Baselines, note_progress
+from marqab.alerts.detection.baseline import Baseline
+from marqab.alerts.detection.counts import DAY, bin_of, time_of
+from marqab.alerts.detection.learning import Baselines, note_progress
+from marqab.alerts.detection.surges import LEARN, window_start
+from marqab.alerts.detection.window import Stream, Window, read_window
+from marqab.alerts.lifecycle.ledger import Sign
+from marqab.alerts.lifecycle.recording import record, resolve
 from marqab.alerts.matches import least_violence, matches
-from marqab.alerts.recording import record, resolve
 from marqab.alerts.rules import Rule, active_rules
 from marqab.alerts.silence import silences
-from marqab.alerts.surge import LEARN, window_start
 from marqab.alerts.sweep import Sweep
-from marqab.alerts.window import Stream, Window, read_window
 from marqab.storage.alerts import posts as alert_posts
 from marqab.storage.alerts.alerts import Finding, recent_alerts
 from marqab.storage.alerts.posts import LIVE_FOR, Membership, read_memberships

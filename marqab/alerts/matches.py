@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
-from marqab.alerts.events import Sign
+from marqab.alerts.detection.terms import compiled_terms
+from marqab.alerts.lifecycle.ledger import Sign
 from marqab.alerts.rules import Rule
-from marqab.alerts.terms import compiled_terms
 from marqab.storage.alerts.alerts import Finding
 from marqab.storage.alerts.posts import Membership, Sighting
 

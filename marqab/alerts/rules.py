@@ -6,9 +6,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from marqab.alerts.counts import SERIES
 from marqab.alerts.definitions import Definition, Name, Text, check_names
-from marqab.alerts.terms import has_letters
+from marqab.alerts.detection.counts import SERIES
+from marqab.alerts.detection.terms import has_letters
 from marqab.storage.alerts import rules as alert_rules
 from marqab.storage.alerts.alerts import Kind, Scope
 from marqab.storage.alerts.posts import Membership

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from datetime import timedelta
 from uuid import uuid4
 
-from marqab.alerts.delivery import drain
-from marqab.alerts.digest import queue_digests
 from marqab.alerts.evaluator import Evaluator
+from marqab.alerts.sending.delivery import drain
+from marqab.alerts.sending.digest import queue_digests
 from marqab.errors import MarqabError
 from marqab.post import now
 from marqab.settings import Settings

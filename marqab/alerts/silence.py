@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from typing import Any
 
-from marqab.alerts.baseline import MIN_HOURS
+from marqab.alerts.detection.baseline import MIN_HOURS
 from marqab.alerts.rules import Rule
 from marqab.storage.alerts.alerts import Finding, Scope, recent_alerts
 from marqab.storage.alerts.posts import Membership, busy_hours, read_memberships

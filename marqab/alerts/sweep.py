@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from marqab.alerts.baseline import Baseline
-from marqab.alerts.copies import near_identical
-from marqab.alerts.counts import SERIES, bin_of, time_of
-from marqab.alerts.events import Sign
-from marqab.alerts.pile_on import pile_ons
+from marqab.alerts.detection.baseline import Baseline
+from marqab.alerts.detection.counts import SERIES, bin_of, time_of
+from marqab.alerts.detection.hot_threads import pile_ons
+from marqab.alerts.detection.surges import Surge, detect
+from marqab.alerts.detection.window import Stream, Window
+from marqab.alerts.lifecycle.ledger import Sign
 from marqab.alerts.rules import Rule
-from marqab.alerts.surge import Surge, detect
-from marqab.alerts.window import Stream, Window
+from marqab.copies import near_identical
 from marqab.labels import is_political
 from marqab.storage.alerts.alerts import Finding
 from marqab.storage.alerts.posts import Membership, Sighting

@@ -7,16 +7,16 @@ from itertools import islice
 from typing import Any
 
 from marqab.alerts import silence
-from marqab.alerts.counts import bin_of, time_of
+from marqab.alerts.detection.counts import bin_of, time_of
+from marqab.alerts.detection.learning import Baselines
+from marqab.alerts.detection.surges import step_ends, window_start
+from marqab.alerts.detection.window import read_window
 from marqab.alerts.evaluator import fit_streams
-from marqab.alerts.events import Ledger, Sign
-from marqab.alerts.learning import Baselines
+from marqab.alerts.lifecycle.ledger import Ledger, Sign
+from marqab.alerts.lifecycle.recording import recognised
 from marqab.alerts.matches import least_violence, matches
-from marqab.alerts.recording import recognised
 from marqab.alerts.rules import Rule, check_scope
-from marqab.alerts.surge import step_ends, window_start
 from marqab.alerts.sweep import Sweep
-from marqab.alerts.window import read_window
 from marqab.alerts.wording import Wording, as_json
 from marqab.errors import MarqabError
 from marqab.storage.alerts.alerts import Alert, Finding

@@ -18,7 +18,7 @@ Switch = bool | None
 @app.command("list")
 def list_channels(format: TableOrJson = "table") -> None:
     """List the channels, and how their deliveries are going."""
-    from marqab.alerts.channels import describe_channels
+    from marqab.alerts.sending.channels import describe_channels
 
     with opened_store() as store:
         rows = describe_channels(store)
@@ -42,7 +42,7 @@ def save_channel(
         Switch, typer.Option("--include-text/--no-text", help="Send posts' text. Default: off.")
     ] = None,
 ) -> None:
-    from marqab.alerts import channels
+    from marqab.alerts.sending import channels
 
     fields = given(context.params)
     if kinds:
@@ -65,7 +65,7 @@ app.command("edit", help='Change a channel. --kind "" or --watch "" clears one.'
 @app.command()
 def test(name: Name) -> None:
     """Send a test message now."""
-    from marqab.alerts.delivery import send_test
+    from marqab.alerts.sending.delivery import send_test
 
     with opened_store() as store:
         send_test(store, name)
@@ -75,7 +75,7 @@ def test(name: Name) -> None:
 @app.command()
 def remove(name: Name) -> None:
     """Remove a channel, and any messages waiting for it."""
-    from marqab.alerts.channels import remove_channel
+    from marqab.alerts.sending.channels import remove_channel
 
     with opened_store() as store:
         remove_channel(store, name)

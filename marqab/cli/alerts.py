@@ -10,7 +10,7 @@ from marqab.cli.common import TableOrJson, opened_store
 from marqab.cli.output import print_json, print_table, printable, say
 
 if TYPE_CHECKING:
-    from marqab.alerts.learning import Progress
+    from marqab.alerts.detection.learning import Progress
 
 app = typer.Typer()
 alerts = typer.Typer(help="Read alerts, and set their rules and channels.", no_args_is_help=True)
@@ -79,7 +79,7 @@ def status(format: TableOrJson = "table") -> None:
     """Show each watch's usual hate rate, or that it is still learning."""
     from dataclasses import asdict
 
-    from marqab.alerts.learning import read_progress
+    from marqab.alerts.detection.learning import read_progress
 
     with opened_store() as store:
         found, wording = read_progress(store), english(store)
@@ -92,7 +92,7 @@ def status(format: TableOrJson = "table") -> None:
 @alerts.command()
 def digest() -> None:
     """Print the digest of the last 24 hours."""
-    from marqab.alerts.digest import digest_message, digest_text
+    from marqab.alerts.sending.digest import digest_message, digest_text
     from marqab.post import now
 
     with opened_store() as store:

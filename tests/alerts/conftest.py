@@ -2,9 +2,9 @@ import threading
 
 import pytest
 
-from marqab.alerts.channels import NewChannel, add_channel, list_channels
-from marqab.alerts.delivery import drain
 from marqab.alerts.rules import Rule, add_rule
+from marqab.alerts.sending.channels import NewChannel, add_channel, list_channels
+from marqab.alerts.sending.delivery import drain
 from marqab.post import now
 from tests.alerts import receivers
 from tests.alerts.scene import Scene

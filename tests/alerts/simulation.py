@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from marqab.alerts.baseline import History
-from marqab.alerts.counts import DAY, HOUR, Counts
-from marqab.alerts.surge import LEARN, replay, step_ends
+from marqab.alerts.detection.baseline import History
+from marqab.alerts.detection.counts import DAY, HOUR, Counts
+from marqab.alerts.detection.surges import LEARN, replay, step_ends
 
 THREADS = 20
 SURGE_HOURS = 3

@@ -11,10 +11,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from marqab.addresses import PrivateAddressError
-from marqab.alerts import delivery
-from marqab.alerts.channels import describe_channels, remove_channel
-from marqab.alerts.digest import queue_digests
-from marqab.alerts.notifiers import inert
+from marqab.alerts.sending import delivery
+from marqab.alerts.sending.channels import describe_channels, remove_channel
+from marqab.alerts.sending.digest import queue_digests
+from marqab.alerts.sending.notifiers import inert
 from marqab.alerts.services import run_evaluator, run_outbox
 from marqab.errors import MarqabError
 from marqab.storage.alerts.alerts import list_alerts
@@ -27,7 +27,7 @@ HOSTILE = "سأقتلك @everyone <!channel> &#64;here [a](b)\r\nBcc: spy@exampl
 SERVICE = """
 import sys, threading
 from datetime import timedelta
-from marqab.alerts import delivery
+from marqab.alerts.sending import delivery
 from marqab.alerts import services
 from marqab.settings import Settings
 from marqab.storage.store import open_store

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from marqab.alerts.baseline import History, fit_baseline
-from marqab.alerts.counts import DAY, HOUR, SERIES, Counts
-from marqab.alerts.pile_on import pile_ons
-from marqab.alerts.surge import LEARN, detect
+from marqab.alerts.detection.baseline import History, fit_baseline
+from marqab.alerts.detection.counts import DAY, HOUR, SERIES, Counts
+from marqab.alerts.detection.hot_threads import pile_ons
+from marqab.alerts.detection.surges import LEARN, detect
 from tests.alerts.simulation import Traffic, alerts, delays
 
 BUSY = Traffic(500, 0.1)

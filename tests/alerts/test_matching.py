@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from marqab.alerts.copies import near_identical
-from marqab.alerts.terms import Terms, has_letters
+from marqab.alerts.detection.terms import Terms, has_letters
+from marqab.copies import near_identical
 
 ODD = "الوةهبٮًـ aeZ1@$*#-_.()[]\\{}+?|^\n\u200d🐀ﷺ"
 

@@ -4,9 +4,9 @@ import feedparser
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from marqab.alerts.channels import get_channel
-from marqab.alerts.notifiers import open_service
 from marqab.alerts.rules import get_rule
+from marqab.alerts.sending.channels import get_channel
+from marqab.alerts.sending.notifiers import open_service
 from tests.alerts.conftest import rule
 from tests.browsing import patient_context
 

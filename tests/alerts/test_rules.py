@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from marqab.alerts.learning import read_progress
+from marqab.alerts.detection.learning import read_progress
 from marqab.alerts.rules import Rule, change_rule, list_rules, remove_rule
 from marqab.alerts.trial import try_rule
 from marqab.errors import MarqabError

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import MetaData, select
 
-from marqab.alerts.channels import NewChannel, add_channel
 from marqab.alerts.rules import Rule, add_rule
+from marqab.alerts.sending.channels import NewChannel, add_channel
 from marqab.jobs import erasing
 from marqab.post import now
 from marqab.review import labelling

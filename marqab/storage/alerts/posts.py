@@ -77,7 +77,9 @@ def read_memberships(connection: Connection) -> dict[int, Membership]:
     """By the `scope` column of posts."""
     tags = read_tags(connection)
     memberships = {}
-    for id, packed, mentioned in fetch_raw(connection, select(scopes)):
+    for id, packed, mentioned in fetch_raw(
+        connection, select(*scopes.c["id", "watches", "subjects"])
+    ):
         watches = unpack(packed)
         tagged = frozenset(tag for watch in watches for tag in tags.get(watch, ()))
         memberships[id] = Membership(watches, tagged, unpack(mentioned))

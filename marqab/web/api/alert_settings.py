@@ -4,9 +4,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Query
 
-from marqab.alerts import channels, rules
-from marqab.alerts.channels import ChannelOptions, NewChannel, Url
+from marqab.alerts import rules
 from marqab.alerts.rules import Rule
+from marqab.alerts.sending import channels
+from marqab.alerts.sending.channels import ChannelOptions, NewChannel, Url
 from marqab.alerts.trial import MOST_DAYS, try_rule
 from marqab.post import now
 from marqab.web.api.alerts import Json, WordingDep
@@ -90,7 +91,7 @@ def remove_channel(name: str, store: StoreDep, audit: AuditDep) -> None:
 @router.post("/alert-channels/{name}/test", dependencies=MANAGE, status_code=204)
 def send_test(name: str, store: StoreDep, audit: AuditDep) -> None:
     """Sends a test message now. If the channel does not take it, the error says why."""
-    from marqab.alerts import delivery
+    from marqab.alerts.sending import delivery
 
     audit("alert_channel.test", channels.get_channel(store, name).name)
     delivery.send_test(store, name)

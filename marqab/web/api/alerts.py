@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from marqab.alerts import feeds
-from marqab.alerts.learning import Progress, read_progress
+from marqab.alerts.detection.learning import Progress, read_progress
+from marqab.alerts.sending import feeds
 from marqab.alerts.wording import Wording, as_json
 from marqab.post import now
 from marqab.storage.alerts import alerts

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
 from marqab.alerts.evaluator import Evaluator
-from marqab.alerts.recording import resolve
+from marqab.alerts.lifecycle.recording import resolve
 from marqab.alerts.rules import change_rule
 from marqab.post import Post, now
 from marqab.settings import Settings

@@ -3,9 +3,10 @@
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
-from marqab.alerts import channels, feeds, rules
-from marqab.alerts.counts import SERIES
-from marqab.alerts.learning import read_progress
+from marqab.alerts import rules
+from marqab.alerts.detection.counts import SERIES
+from marqab.alerts.detection.learning import read_progress
+from marqab.alerts.sending import channels, feeds
 from marqab.alerts.wording import posts_path
 from marqab.storage.alerts import alerts
 from marqab.storage.alerts.posts import known_names

@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from marqab.alerts.baseline import History
-from marqab.alerts.counts import BIN_SECONDS, DAY, HOUR, Counts, time_of
+from marqab.alerts.detection.baseline import History
+from marqab.alerts.detection.counts import BIN_SECONDS, DAY, HOUR, Counts, time_of
 from marqab.labels import ARABIC_DIALECTS, CATEGORIES
 from marqab.storage.alerts.alerts import Scope
 from marqab.storage.alerts.posts import Group, Sighting, count_groups, hateful_posts

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from marqab.alerts.channels import ChannelOptions, list_channels
 from marqab.alerts.rules import Rule
+from marqab.alerts.sending.channels import ChannelOptions, list_channels
 from marqab.alerts.silence import silences
 from marqab.alerts.wording import Wording
 from marqab.storage.alerts.alerts import list_alerts

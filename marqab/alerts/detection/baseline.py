@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from marqab.alerts.counts import HOUR, SERIES, Counts, Floats, Ints, run_starts
+from marqab.alerts.detection.counts import HOUR, SERIES, Counts, Floats, Ints, run_starts
 
 MIN_HOURS = 24
 MIN_POSTS = 200

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from marqab.alerts.baseline import Baseline
-from marqab.alerts.counts import HOUR, Counts, Ints
-from marqab.alerts.surge import QUIET
+from marqab.alerts.detection.baseline import Baseline
+from marqab.alerts.detection.counts import HOUR, Counts, Ints
+from marqab.alerts.detection.surges import QUIET
 
 # A busy watch has some ten thousand threads a month, each looked at many times.
 CHANCE = 1e-6

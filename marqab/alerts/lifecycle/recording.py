@@ -13,8 +13,8 @@ from uuid import uuid4
 import msgspec
 from sqlalchemy import Connection
 
-from marqab.alerts.channels import channels_in
-from marqab.alerts.events import CUMULATIVE, Ledger, Sign
+from marqab.alerts.lifecycle.ledger import CUMULATIVE, Ledger, Sign
+from marqab.alerts.sending.channels import channels_in
 from marqab.storage.alerts import alerts as stored
 from marqab.storage.alerts.alerts import Alert
 from marqab.storage.alerts.outbox import enqueue

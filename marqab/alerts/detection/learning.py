@@ -4,10 +4,10 @@ import time
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
 
-from marqab.alerts.baseline import MIN_HOURS, MIN_POSTS, Baseline, History, fit_baseline
-from marqab.alerts.counts import HOUR, bin_of
-from marqab.alerts.surge import GUARD, baseline_period
-from marqab.alerts.window import Stream, read_histories
+from marqab.alerts.detection.baseline import MIN_HOURS, MIN_POSTS, Baseline, History, fit_baseline
+from marqab.alerts.detection.counts import HOUR, bin_of
+from marqab.alerts.detection.surges import GUARD, baseline_period
+from marqab.alerts.detection.window import Stream, read_histories
 from marqab.storage.alerts.alerts import Finding, Scope
 from marqab.storage.alerts.posts import known_names
 from marqab.storage.store import Store

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import uuid4
 
-from marqab.alerts.counts import BIN_SECONDS
-from marqab.alerts.surge import QUIET
+from marqab.alerts.detection.counts import BIN_SECONDS
+from marqab.alerts.detection.surges import QUIET
 from marqab.storage.alerts.alerts import Alert, Finding
 
 _CALM = timedelta(seconds=QUIET * BIN_SECONDS)

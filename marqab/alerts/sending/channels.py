@@ -141,8 +141,8 @@ def _sealed(store: Store, channel: Channel) -> dict[str, Any]:
 
 def _checked(store: Store, channel: Channel) -> Channel:
     from marqab.addresses import check_url
-    from marqab.alerts.notifiers import open_service
-    from marqab.alerts.webhooks import new_secret
+    from marqab.alerts.sending.notifiers import open_service
+    from marqab.alerts.sending.webhooks import new_secret
 
     if not channel.is_webhook:
         open_service(channel.url, store.settings)

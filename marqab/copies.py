@@ -20,7 +20,11 @@ _VARIABLE = re.compile(r"https?://\S+|@\w+|\d+")
 
 
 def near_identical(texts: Sequence[str]) -> list[list[int]]:
-    """The indexes of each group of two or more, in order."""
+    """Groups of two or more texts, each as its indexes in `texts`, in order.
+
+    A text joins the first group whose first text shares `SIMILARITY` of its four-letter sequences.
+    Spelling is folded, and links, handles and numbers are ignored.
+    """
     groups: dict[int, list[int]] = {}
     shingles: dict[int, set[int]] = {}
     leaders: dict[int, list[int]] = defaultdict(list)

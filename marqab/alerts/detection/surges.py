@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from marqab.alerts.baseline import Baseline, History, fit_baseline
-from marqab.alerts.counts import DAY, HOUR, SERIES, Counts, Floats, Ints, run_starts
+from marqab.alerts.detection.baseline import Baseline, History, fit_baseline
+from marqab.alerts.detection.counts import DAY, HOUR, SERIES, Counts, Floats, Ints, run_starts
 
 LEARN = 14 * DAY
 # The baseline and the start of the window move this often.

@@ -8,10 +8,10 @@ from uuid import uuid4
 
 import msgspec
 
-from marqab.alerts.channels import Channel, get_channel
-from marqab.alerts.digest import digest_text
-from marqab.alerts.notifiers import inert, notify
-from marqab.alerts.webhooks import send_webhook
+from marqab.alerts.sending.channels import Channel, get_channel
+from marqab.alerts.sending.digest import digest_text
+from marqab.alerts.sending.notifiers import inert, notify
+from marqab.alerts.sending.webhooks import send_webhook
 from marqab.alerts.wording import Wording, as_json
 from marqab.errors import MarqabError
 from marqab.post import now

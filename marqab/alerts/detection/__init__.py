@@ -1,0 +1,1 @@
+"""The statistics and text matching that alert rules use. Nothing here raises an alert."""

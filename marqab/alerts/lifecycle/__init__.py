@@ -1,0 +1,1 @@
+"""How findings become alerts, and what each channel is told as they change."""

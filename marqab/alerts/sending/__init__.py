@@ -1,0 +1,1 @@
+"""Channels, and how messages and feeds reach them."""
