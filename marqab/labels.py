@@ -1,6 +1,9 @@
 """What Marqab says about a text, and what the words mean."""
 
-from typing import NotRequired, TypedDict
+from typing import NotRequired
+
+# Before Python 3.12, pydantic can make a schema only of this one.
+from typing_extensions import TypedDict
 
 HATE_DEFINITION = (
     "Hate is offensive language that attacks, demeans or threatens people for the group they "
