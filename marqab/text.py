@@ -8,6 +8,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,6 +72,8 @@ _SHAPES = {
 _SKELETON = {ord(letter): shape for shape, letters in _SHAPES.items() for letter in letters}
 _DOTLESS = re.compile("[ٮڡٯں]")
 _WORD = re.compile(r"\w+")
+_LONGEST_PILE = 500
+_PILE = re.compile(rf"[^\w\s]{{{_LONGEST_PILE}}}")
 _LETTER_SEPARATORS = np.isin(np.arange(128), [ord(character) for character in " .-*/|+,~"])
 
 # Filled as characters are first met; doing all of Unicode would slow every start.
@@ -92,7 +95,7 @@ def normalise_many(texts: Sequence[str]) -> list[str]:
 
 def fold(texts: Sequence[str]) -> Codes:
     """The normalised texts as code points, each text followed by a line feed."""
-    lines = [unicodedata.normalize("NFKC", text).replace("\n", "  ") for text in texts]
+    lines = [_spelt_out(text).replace("\n", "  ") for text in texts]
     joined = "\n".join([*lines, ""])
     raw = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
     codes = _folded.take(raw)
@@ -123,6 +126,25 @@ def is_dotless(text: str) -> bool:
 def skeleton(normalised: str) -> str:
     """The letter shapes with no dots: equal for a word and its dotless spelling."""
     return normalised.translate(_SKELETON)
+
+
+def unicode_form(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """`unicodedata.normalize`, which alone would take minutes to sort a huge pile of accents."""
+    if len(text) > _LONGEST_PILE:
+        text = _PILE.sub("\\g<0>\u034f", text)
+    return unicodedata.normalize(form, text)
+
+
+def _spelt_out(text: str) -> str:
+    """Ligatures as their letters. ﷺ is 18, so in a text full of such signs each counts once."""
+    spelt = unicode_form("NFKC", text)
+    if len(spelt) <= 2 * len(text) + 100:
+        return spelt
+    for sign in set(text):
+        if len(unicodedata.normalize("NFKC", sign)) > 2:
+            before, _, after = text.partition(sign)
+            text = before + sign + after.replace(sign, " ")
+    return unicode_form("NFKC", text)
 
 
 def _learn(code: int) -> None:

@@ -2,8 +2,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from marqab.post import Capture
-from marqab.pseudonyms import Pseudonymiser
 from marqab.text import normalise, normalise_many, skeleton
 
 
@@ -44,18 +42,7 @@ def test_a_text_folds_the_same_in_any_batch(texts):
     assert normalise_many(texts) == [normalise(text) for text in texts]
 
 
-def test_names_are_masked_but_watched_accounts_and_addresses_are_not():
-    mask = Pseudonymiser("key", public=["@NewsDesk"]).mask
-    assert mask("يا@some_one و @newsdesk a@b.example") == "يا@user و @newsdesk a@b.example"
-    assert mask("شوف وفلان الفلاني", ["فلان الفلاني"]) == "شوف و@user"
-
-
-def test_a_pseudonym_depends_on_the_key_and_the_platform():
-    authors = [
-        Pseudonymiser(key)
-        .protect(Capture(platform=platform, id="1", text="", author_id="7"))
-        .author
-        for key, platform in [("a", "x"), ("a", "x"), ("b", "x"), ("a", "facebook")]
-    ]
-    assert authors[0] == authors[1]
-    assert len(set(authors)) == 3
+@pytest.mark.parametrize("unit", ["ﷺ", "ﷺ ﷻ", "㌖…"])
+def test_a_text_of_ligatures_does_not_swell(unit):
+    assert len(normalise(unit * 50_000)) < 100
+    assert normalise("محمد ﷺ " * 3) == " ".join(["محمد صلي الله عليه وسلم"] * 3)

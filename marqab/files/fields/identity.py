@@ -1,18 +1,16 @@
 """Stable ids for rows that have no platform or no id of their own."""
 
-import unicodedata
 from array import array
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 from marqab.files.records import Reading
+from marqab.masking import LONE_HANDLE, USER, mask_names
 from marqab.post import DATASET_PREFIX, Capture
 from marqab.pseudonyms import Pseudonymiser
+from marqab.text import unicode_form
 from marqab.translation import Message
-
-# With no public names, so that a digest stays the same when the watches change.
-_mask = Pseudonymiser("").mask
 
 
 @dataclass
@@ -85,5 +83,7 @@ class Keys:
 
 def _content(capture: Capture) -> str:
     """What stays the same when a spreadsheet saves the row again: not spacing, and not seconds."""
-    text = unicodedata.normalize("NFC", " ".join(_mask(capture.text, capture.names).split()))
+    # Stored ids derive from this, so it must not follow changes to `mask` or to the watches.
+    text = LONE_HANDLE.sub(USER, mask_names(capture.text, capture.names))
+    text = unicode_form("NFC", " ".join(text.split()))
     return f"{capture.created_at and capture.created_at.timestamp() // 60}\n{text}"

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Column, Connection, LargeBinary, Table, select
 
 from marqab.errors import MarqabError
+from marqab.masking import is_masked_form
 from marqab.post import DATASET_PREFIX, Post
 from marqab.storage.columns import from_micros
 from marqab.storage.sql import fetch_raw
@@ -99,7 +100,7 @@ def compare_with_stored(store: Store, sightings: Sequence[Post]) -> Comparison:
     differing = [
         (post, time and from_micros(time))
         for post, (text, time) in pairs
-        if text not in ("", post.text)
+        if text not in ("", post.text) and not is_masked_form(text, post.text)
     ]
     return Comparison(len(pairs), len(sightings) - len(allowed), differing)
 

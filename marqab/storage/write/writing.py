@@ -11,6 +11,7 @@ from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import IntegrityError
 
 from marqab.labels import Result
+from marqab.masking import is_masked_form
 from marqab.post import Post, now
 from marqab.storage.query.words import fold_words
 from marqab.storage.sql import fetch_raw, is_postgres
@@ -152,8 +153,9 @@ def _write(store: Store, batch: Batch) -> Written:
         keep_versions(connection, {r.pk: (r.text, seen) for r, seen in plan.versions.values()})
         moved = [new for old, new in plan.changed if _is_news(old, new)]
         _announce(connection, [row.pk for row in plan.added + moved])
-    known = len(batch.rows) - len(plan.added) - len(edited) - plan.forgotten
-    return Written(len(plan.added), len(edited), known, plan.forgotten)
+    edits = sum(_is_edit(old, new) for old, new in plan.changed)
+    known = len(batch.rows) - len(plan.added) - edits - plan.forgotten
+    return Written(len(plan.added), edits, known, plan.forgotten)
 
 
 def _plan(connection: Connection, rows: list[Row], known: list[Row]) -> _Plan:
@@ -170,7 +172,7 @@ def _plan(connection: Connection, rows: list[Row], known: list[Row]) -> _Plan:
 
 
 def _plan_post(plan: _Plan, known: Row | None, sightings: list[Row]) -> None:
-    seen = sightings if known is None else [known, *sightings]
+    seen = sightings if known is None else [_remasked(known, sightings), *sightings]
     row = reduce(merge, seen)
     if known is None:
         plan.added.append(row)
@@ -178,6 +180,12 @@ def _plan_post(plan: _Plan, known: Row | None, sightings: list[Row]) -> None:
         plan.changed.append((known, row))
     if len(seen) > 1 and not row.cleared and any(other.text != row.text for other in seen):
         plan.versions[len(plan.versions)] = row, [other.version for other in seen]
+
+
+def _remasked(known: Row, sightings: list[Row]) -> Row:
+    """A text stored with a phone number and now seen without it is no edit, and keeps no copy."""
+    masked = next((row.text for row in sightings if is_masked_form(known.text, row.text)), None)
+    return known if masked is None else replace(known, text=masked)
 
 
 def _label(connection: Connection, batch: Batch, rows: list[Row]) -> None:
@@ -191,9 +199,13 @@ def _label(connection: Connection, batch: Batch, rows: list[Row]) -> None:
         row.subjects = mentions.find(row.words)
 
 
+def _is_edit(old: Row, new: Row) -> bool:
+    return old.text != new.text and not is_masked_form(old.text, new.text)
+
+
 def _is_news(old: Row, new: Row) -> bool:
-    return (old.text, old.watches, old.created_at, old.thread_id, old.live) != (
-        (new.text, new.watches, new.created_at, new.thread_id, new.live)
+    return _is_edit(old, new) or (old.watches, old.created_at, old.thread_id, old.live) != (
+        (new.watches, new.created_at, new.thread_id, new.live)
     )
 
 

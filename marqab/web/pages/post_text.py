@@ -6,17 +6,17 @@ from typing import Any
 
 from markupsafe import Markup
 
-from marqab.pseudonyms import MASK
+from marqab.masking import EMAIL, PHONE, USER
 from marqab.storage.query.words import WRITTEN_WORD, fold_words, parse_query
 
-_HANDLE_OR_LINK = re.compile(r"@\w+|https?://\S+", re.ASCII)
-_MANY_MASKS = re.compile(rf"{MASK}\b(?:\s+{MASK}\b){{2,}}")
+_HANDLE_OR_LINK = re.compile(rf"@\w+|https?://\S+|{re.escape(EMAIL)}|{re.escape(PHONE)}", re.ASCII)
+_MANY_MASKS = re.compile(rf"{USER}\b(?:\s+{USER}\b){{2,}}")
 _ARABIC, _LATIN = re.compile("[\u0621-\u06d3]+"), re.compile("[A-Za-zÀ-ÿ]+")
 
 
 def excerpt(text: str | None, length: int) -> str:
     """The start of the text. A reply to many people would otherwise show only their masks."""
-    text = _MANY_MASKS.sub(lambda run: f"{MASK} ×{run[0].count(MASK)}", text or "")
+    text = _MANY_MASKS.sub(lambda run: f"{USER} ×{run[0].count(USER)}", text or "")
     return text if len(text) <= length else text[:length].rsplit(" ", 1)[0] + "…"
 
 
@@ -30,7 +30,7 @@ def highlight(text: str, words: Sequence[Mapping[str, Any]] | None, offset: int 
             done = end
     marked = Markup().join([*parts, text[done:]])
     # Or, in Arabic text, the sign would jump to the other end of the mask.
-    return marked.replace(MASK, Markup("<bdi>%s</bdi>") % MASK)
+    return marked.replace(USER, Markup("<bdi>%s</bdi>") % USER)
 
 
 def search_hits(text: str, search: str | None) -> list[dict[str, int]]:

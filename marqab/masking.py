@@ -1,0 +1,129 @@
+"""Handles, names, e-mail addresses and phone numbers, taken out of text."""
+
+import re
+from collections.abc import Collection, Iterable
+
+USER, EMAIL, PHONE = "@user", "[email]", "[phone]"
+
+# YouTube's Arabic handles have dots and hyphens in them too.
+_NAME = r"[A-Za-z0-9_](?:[A-Za-z0-9_.-]*[A-Za-z0-9_])?|\w+(?:[.-]\w+)*"
+# A handle that does not touch the Latin word or the number before it, and so is no address.
+LONE_HANDLE = re.compile(rf"(?<![A-Za-z0-9._%+-])[@＠]({_NAME})")
+_AT_SIGN = re.compile("[@＠﹫]")
+# Right-to-left keyboards put invisible marks after the sign, and WhatsApp wraps a full name.
+_ADDRESS_OR_HANDLE = re.compile(
+    r"(?P<email>(?<![A-Za-z0-9])[A-Za-z0-9][A-Za-z0-9._%+-]{0,63} ?"
+    r"(?:(?<! )[@＠﹫]|[@＠﹫] |[(\[]at[)\]] ?)(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24})"
+    r"|[@＠﹫](?:\u2068[^\u2069\n@]{1,60}\u2069"
+    rf"|[\u061c\u200b-\u200f\u202a-\u202e\u2066-\u2068]{{0,4}}(?P<name>{_NAME}))"
+)
+_PROFILE_LINK = re.compile(
+    r"(?<![A-Za-z0-9-])((?:(?:twitter|x|instagram|facebook|fb)\.com|t\.me|m\.me)/)"
+    r"(?!(?:i|c|p|s|tv|reels?|share|watch|groups|pages|people|events|videos?|photos?|hashtag"
+    r"|search|intent|home|explore|stories|joinchat|\w+\.php|\d+)(?!\w))"
+    r"([A-Za-z0-9_](?:[A-Za-z0-9_.]*[A-Za-z0-9_])?)",
+    re.IGNORECASE,
+)
+
+# `\d` takes in Arabic-Indic digits, and direction marks often sit between the groups.
+NUMBER = re.compile(
+    r"[+(]{0,2}\d(?:[ \u00a0\u202f.()/\u200e\u200f\u202a-\u202e\u2010-\u2013-]{0,3}\d){6,}\+?"
+)
+_DATE = r"(?:\d\d?[./-]\d\d?[./-](?:\d{4}|\d\d)|\d{4}[./-]\d\d?[./-]\d\d?)(?![./-]?\d)"
+# Links, dates and times are matched only so that their digits are passed over.
+_NUMBER_IN_TEXT = re.compile(
+    r"(?P<link>(?:https?://|www\.|\.[a-z]{2,3}/)[!-~]+)"
+    rf"|{_DATE}|\d\d?:\d\d(?::\d\d)?(?!\d)|(?P<number>{NUMBER.pattern})"
+)
+_NUMBER_IN_LINK = re.compile(r"(\.me/|phone=)(?:\+|%2B)?\d{7,15}(?![\d/])")
+_INTRODUCES_PHONE = re.compile(
+    r"(?:اتصل|اتصال|تواصل|هاتف|تل[يى]?فون|جوال|موبايل|واتس|وتس|رقم[يهك]|نمر[ةت]"
+    r"|\bt[eé]l|phone|\bcall|appel|whats|mobile|num[eé]ro)\D{0,15}$",
+    re.IGNORECASE,
+)
+_UNIT = re.compile(
+    r" ?(?:[$€£%٪]|(?:لير|دينار|دولار|درهم|ريال|جنيه|يورو|شيكل|نسم[ةه]|ناخب|مشاهد|متابع)"
+    r"|(?:صوتا?|شخصا?|usd|eur|euros?|dollars?|dinars?|dirhams?|votes|voix|views|vues|people)\b)",
+    re.IGNORECASE,
+)
+_AMOUNT = re.compile(r"\d+\.\d+|\d{1,3}(\.\d{3})+")
+
+
+def mask(text: str, names: Iterable[str] = (), public: Collection[str] = ()) -> str:
+    """`names` are people known to be tagged. Those in `public`, in lower case, are left."""
+
+    def address_or_handle(found: re.Match[str]) -> str:
+        if found["email"]:
+            return EMAIL
+        return found[0] if (found["name"] or "").casefold() in public else USER
+
+    def profile(found: re.Match[str]) -> str:
+        return found[0] if found[2].casefold() in public else found[1] + USER
+
+    if names:
+        # Addresses first, or a name inside one would leave the rest of it standing.
+        text = _ADDRESS_OR_HANDLE.sub(lambda found: EMAIL if found["email"] else found[0], text)
+        text = mask_names(text, names, public)
+    if _AT_SIGN.search(text) or "at]" in text or "at)" in text:
+        text = _ADDRESS_OR_HANDLE.sub(address_or_handle, text)
+    if "/" in text:
+        text = _PROFILE_LINK.sub(profile, text)
+    return _NUMBER_IN_TEXT.sub(_mask_phone, text) if NUMBER.search(text) else text
+
+
+def mask_names(text: str, names: Iterable[str], public: Collection[str] = ()) -> str:
+    # Longest first, so that a full name is not left half masked by a shorter one.
+    for name in sorted(names, key=len, reverse=True):
+        if (bare := name.lstrip("@").strip()) and bare.casefold() not in public:
+            exact = re.escape(bare)
+            # A name of several words is masked even where it touches a prefix such as و.
+            whole = exact if " " in bare else rf"(?<![\w@]){exact}(?!\w)"
+            text = re.sub(rf"@{exact}(?!\w)|{whole}", USER, text)
+    return text
+
+
+def is_masked_form(stored: str, seen: str) -> bool:
+    """Whether the two differ only by details that were not yet masked when one was stored."""
+    if stored == seen:
+        return False
+    # A lone handle that a stored text still has is a watched account's.
+    watched = {name.casefold() for name in LONE_HANDLE.findall(stored)}
+    watched |= {found[2].casefold() for found in _PROFILE_LINK.finditer(seen)}
+    return mask(stored, public=watched) == seen
+
+
+def names_someone(identifier: str) -> bool:
+    """Whether an id has a handle, an address or a link to a profile in it."""
+    return bool(_ADDRESS_OR_HANDLE.search(identifier) or _PROFILE_LINK.search(identifier))
+
+
+def _mask_phone(found: re.Match[str]) -> str:
+    if found["link"]:
+        return _NUMBER_IN_LINK.sub(rf"\1{PHONE}", found[0])
+    if not (number := found["number"]):
+        return found[0]
+    before = found.string[max(0, found.start() - 30) : found.start()]
+    if not _is_phone(number, before, found.string[found.end() : found.end() + 12]):
+        return number
+    # A bracket that closes after the number belongs to the sentence.
+    return "(" * (number.startswith("(") and ")" not in number) + PHONE
+
+
+def _is_phone(number: str, before: str, after: str) -> bool:
+    """Amounts, years and long ids are what a post says, so they stay."""
+    groups = re.findall(r"\d+", number)
+    if min(map(len, groups)) > 15:
+        return False
+    digits = [int(digit) for digit in "".join(groups)]
+    is_dialled = "+" in number or (digits[0] == 0 and any(digits) and not _AMOUNT.fullmatch(number))
+    if is_dialled or _INTRODUCES_PHONE.search(before):
+        return True
+    return not (
+        len(digits) < 8
+        or digits[-3:] == [0, 0, 0]
+        or _AMOUNT.fullmatch(number)
+        or _UNIT.match(after)
+        or before.endswith(("$", "€", "£"))
+        or max(map(len, groups)) == 1
+        or all(len(group) == 4 and 1300 < int(group) < 2100 for group in groups)
+    )
