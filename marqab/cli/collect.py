@@ -16,6 +16,7 @@ from marqab.cli import watch as watch_commands
 from marqab.cli.common import TableOrJson, opened_store
 from marqab.cli.output import print_json, print_table, printable, say
 from marqab.cli.watch import Platform
+from marqab.crawlers.registry import BROWSERS, PAYLOADS, PLATFORMS
 from marqab.errors import MarqabError
 
 if TYPE_CHECKING:
@@ -30,11 +31,7 @@ _TERMS = (
     "The platform's terms restrict automated collection, and it may suspend the account: "
     "do not use one that you cannot afford to lose."
 )
-
-
-class BrowserPlatform(StrEnum):
-    facebook = "facebook"
-    x = "x"
+BrowserPlatform = StrEnum("BrowserPlatform", list(BROWSERS))  # type: ignore[misc]
 
 
 @app.command()
@@ -104,7 +101,7 @@ def _once(target: "Target", record: Path | None, format: str, **options: Any) ->
     from marqab.storage.collection.tags import checked_name
     from marqab.stream.sinks import open_sink
 
-    if record and target.platform == "news":
+    if record and target.platform not in PAYLOADS:
         raise MarqabError("A news page is public, so report its address; --record is not needed.")
     options["watch"] = options["watch"] and checked_name("watch", options["watch"])
     with ExitStack() as stack:
@@ -224,7 +221,6 @@ def _replay(path: Path) -> None:
 
 
 def _continuously(server: str | None, platforms: list[str], **options: bool) -> None:
-    from marqab.crawlers.target import BROWSER_PLATFORMS, PLATFORMS
     from marqab.jobs import scheduler
     from marqab.settings import load_settings
     from marqab.stream.logs import configure_logging
@@ -237,7 +233,7 @@ def _continuously(server: str | None, platforms: list[str], **options: bool) -> 
             from marqab.jobs.remote import RemoteDesk
 
             desk = stack.enter_context(closing(RemoteDesk(settings, server, stop)))
-            chosen = platforms or list(BROWSER_PLATFORMS)
+            chosen = platforms or list(BROWSERS)
             desk.start(chosen[0])
             say(f"Collecting {' and '.join(chosen)} for {server}. Ctrl-C stops.")
             scheduler.work(desk, settings, stop, chosen, **options)
@@ -246,4 +242,4 @@ def _continuously(server: str | None, platforms: list[str], **options: bool) -> 
 
             store = stack.enter_context(open_store(settings))
             say("Collecting the watches. Ctrl-C stops.")
-            scheduler.run(store, settings, stop, None, platforms or PLATFORMS, **options)
+            scheduler.run(store, settings, stop, None, platforms or list(PLATFORMS), **options)

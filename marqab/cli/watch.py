@@ -8,6 +8,7 @@ import typer
 
 from marqab.cli.common import TableOrJson, opened_store
 from marqab.cli.output import print_json, print_table, printable, say
+from marqab.crawlers.registry import PLATFORMS
 from marqab.errors import MarqabError
 
 if TYPE_CHECKING:
@@ -16,11 +17,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Manage what is collected continuously.", no_args_is_help=True)
 
 
-class Platform(StrEnum):
-    facebook = "facebook"
-    x = "x"
-    youtube = "youtube"
-    news = "news"
+Platform = StrEnum("Platform", list(PLATFORMS))  # type: ignore[misc]
 
 
 class Priority(StrEnum):

@@ -12,13 +12,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 from playwright.sync_api import BrowserContext, BrowserType, Error, Page, sync_playwright
 
-from marqab.crawlers.facebook.urls import HOME as FACEBOOK
 from marqab.crawlers.outcomes import Outcome, PlatformError
 from marqab.crawlers.profiles import find_browser, note_sign_in, profile_folder
-from marqab.crawlers.x.urls import HOME as X
+from marqab.crawlers.registry import BROWSERS
 from marqab.settings import Settings
 
-_SIGN_IN = {"facebook": (FACEBOOK, "c_user"), "x": (X, "auth_token")}
 _VISITS_A_PAGE = 10
 # Chromium builds its toolbar even with no screen, which doubles the work of starting.
 _NO_TOOLBAR = "--app=data:,"
@@ -140,7 +138,7 @@ def _lighten(page: Page) -> Page:
 
 def sign_in(settings: Settings, platform: str) -> bool:
     """Show the platform's site until the person closes it. True if they ended signed in."""
-    home, cookie = _SIGN_IN[platform]
+    home, cookie = BROWSERS[platform].home, BROWSERS[platform].cookie
     done = False
     with open_browser(settings, platform, visible=True, media=True) as context:
         with suppress(Error):

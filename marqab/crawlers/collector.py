@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from marqab.crawlers.labels import load_labels
 from marqab.crawlers.outcomes import Outcome, PlatformError
-from marqab.crawlers.target import BROWSER_PLATFORMS
+from marqab.crawlers.registry import BROWSERS, named
 from marqab.crawlers.visit import Report, Visit
 from marqab.settings import Settings
 
@@ -34,29 +34,19 @@ class Collector:
         return report
 
     def _collect(self, visit: Visit) -> None:
-        if self.platform in BROWSER_PLATFORMS:
+        if not (http := named(self.platform).http):
             visit.pace = self.settings.pace
-            self._browse(visit)
-        elif self.platform == "youtube":
-            from marqab.crawlers.youtube import api
-
-            self._opened = self._opened or self._stack.enter_context(api.open_client(self.settings))
-            api.collect(self._opened, visit)
-        else:
-            from marqab.crawlers.news.fetcher import NewsFetcher
-
-            self._opened = self._opened or self._stack.enter_context(
-                closing(NewsFetcher(self.settings))
-            )
-            self._opened.collect(visit)
+            return self._browse(visit)
+        self._opened = self._opened or self._stack.enter_context(
+            closing(http.client(self.settings))
+        )
+        return self._opened.collect(visit)
 
     def _browse(self, visit: Visit) -> None:
         from playwright.sync_api import Error
 
         from marqab.crawlers.browser import Pages, first_line, open_browser
-        from marqab.crawlers.facebook.steps import FacebookVisit
         from marqab.crawlers.tab import Tab
-        from marqab.crawlers.x.steps import XVisit
 
         # Read for every visit, so that a correction needs no restart.
         labels = load_labels(self.platform, self.settings.labels_file)
@@ -68,7 +58,7 @@ class Collector:
                 self._opened.lend() as page,
                 closing(Tab(page, visit, labels, self.visible)) as tab,
             ):
-                (XVisit if self.platform == "x" else FacebookVisit)(tab).run()
+                BROWSERS[self.platform].steps(tab).run()
         except Error as error:
             # The browser may have crashed, so the next visit gets a new one.
             self.close()

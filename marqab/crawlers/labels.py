@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from marqab.crawlers.registry import BROWSERS
 from marqab.errors import MarqabError
-
-_BUNDLED = Path(__file__).with_name("labels.toml")
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +18,7 @@ class Labels:
 
 
 def load_labels(platform: str, override: Path | None = None) -> Labels:
-    bundled = _read(_BUNDLED)
+    bundled = {name: _read(Path(__file__).parent / name / "labels.toml")[name] for name in BROWSERS}
     own = _read(override) if override else {}
     if override:
         _check(own, bundled, override)
@@ -44,7 +43,7 @@ def _read(path: Path) -> dict[str, Any]:
 def _check(own: dict[str, Any], bundled: dict[str, Any], path: Path) -> None:
     for platform, tables in own.items():
         if platform not in bundled or not isinstance(tables, dict):
-            raise MarqabError(f"{path} has [{platform}], but labels are for facebook and x.")
+            raise MarqabError(f"{path} has [{platform}], but labels are for {', '.join(bundled)}.")
         for name, table in tables.items():
             model = bundled[platform]["selectors" if name == "selectors" else "en"]
             if not isinstance(table, dict) or not all(_fits(model, *i) for i in table.items()):

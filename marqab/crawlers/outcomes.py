@@ -7,8 +7,6 @@ from enum import StrEnum
 
 from marqab.errors import MarqabError
 
-PLATFORM_NAMES = {"facebook": "Facebook", "x": "X", "youtube": "YouTube", "news": "The site"}
-
 
 class Outcome(StrEnum):
     COMPLETE = "complete"
@@ -34,14 +32,14 @@ class Outcome(StrEnum):
         return self in _OK
 
     def advice(self, platform: str) -> str:
-        return _ADVICE[self].format(platform=platform, name=PLATFORM_NAMES.get(platform, platform))
+        return _ADVICE[self].format(platform=platform)
 
 
 _OK = {Outcome.COMPLETE, Outcome.PARTIAL, Outcome.LOOPING, Outcome.LIMIT, Outcome.COMMENTS_OFF}
 _ADVICE = {
     Outcome.COMPLETE: "",
-    Outcome.PARTIAL: "{name} gave fewer than it advertises; the rest may be hidden or deleted.",
-    Outcome.LOOPING: "{name} kept sending the same page; a later visit may get further.",
+    Outcome.PARTIAL: "The site gave fewer than it advertises; the rest may be hidden or deleted.",
+    Outcome.LOOPING: "The site kept sending the same page; a later visit may get further.",
     Outcome.LIMIT: "There are older posts; raise --posts, or the watch's priority, to get more.",
     Outcome.COMMENTS_OFF: "Comments are turned off, so there is nothing more to collect.",
     Outcome.LOGIN_WALL: "Sign in with `marqab login {platform}`.",

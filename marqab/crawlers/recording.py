@@ -14,7 +14,8 @@ from typing import Any, TextIO
 
 from marqab.crawlers.facebook.parser import COMMENT, FEEDBACK, STORY
 from marqab.crawlers.outcomes import PlatformError
-from marqab.crawlers.payloads import parse_documents, parse_response
+from marqab.crawlers.payloads import parse_response
+from marqab.crawlers.registry import PAYLOADS
 from marqab.crawlers.shapes import walk
 from marqab.errors import MarqabError
 from marqab.post import Capture
@@ -42,7 +43,7 @@ class Recorder:
     def add(self, platform: str, documents: list[Any], status: int) -> None:
         if not documents and status < 400:
             return
-        captures = parse_documents(platform, documents).captures.values()
+        captures = PAYLOADS[platform].parse(documents).captures.values()
         self._ids = {id_ for c in captures for id_ in (c.id, c.parent_id, c.thread_id)}
         self._texts = {c.text for c in captures}
         self._names.update(name for c in captures for name in c.names)

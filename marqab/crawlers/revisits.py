@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from marqab.crawlers.target import PLATFORMS
+from marqab.crawlers.registry import PLATFORMS
 from marqab.errors import MarqabError
 from marqab.settings import Settings
 
@@ -13,8 +13,6 @@ SHORTEST_INTERVAL = {
 }
 LONGEST_INTERVAL = timedelta(days=1)
 RETIRED_AFTER = timedelta(days=14)
-# YouTube's fits the default quota of 10,000 a day. No platform publishes a safe browser rate.
-_BUDGETS = {"facebook": 400, "x": 400, "youtube": 400, "news": 1200}
 
 
 def hourly_budget(settings: Settings, platform: str) -> int:
@@ -24,7 +22,7 @@ def hourly_budget(settings: Settings, platform: str) -> int:
                 f"MARQAB_REQUEST_BUDGET has {name}={requests}; it takes 1 or more requests "
                 f"an hour for any of {', '.join(PLATFORMS)}."
             )
-    return settings.request_budget.get(platform, _BUDGETS[platform])
+    return settings.request_budget.get(platform, PLATFORMS[platform].budget)
 
 
 def stretch(settings: Settings, platform: str, demand: dict[str, float]) -> float:

@@ -4,9 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from urllib.parse import SplitResult, parse_qsl, unquote
 
-BROWSER_PLATFORMS = ("facebook", "x")
-PLATFORMS = (*BROWSER_PLATFORMS, "youtube", "news")
-
 
 @dataclass(frozen=True, slots=True)
 class Target:

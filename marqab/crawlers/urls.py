@@ -3,24 +3,17 @@
 import re
 from urllib.parse import SplitResult, urlsplit
 
-from marqab.crawlers.facebook import urls as facebook
-from marqab.crawlers.news import urls as news
-from marqab.crawlers.target import PLATFORMS, Target, is_under, query_of
-from marqab.crawlers.x import urls as x
-from marqab.crawlers.youtube import urls as youtube
+from marqab.crawlers.registry import PLATFORMS, named, owner_of
+from marqab.crawlers.target import Target, is_under, query_of
 from marqab.errors import MarqabError
 
 MAX_LENGTH = 4000
-SITES = {"facebook": facebook, "x": x, "youtube": youtube}
 # Copying from right-to-left text brings direction marks with it.
 _INVISIBLE = re.compile("[\x00-\x1f\u061c\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _BARE_ADDRESS = re.compile(r"[\w-]+(\.[\w-]+)*\.[^\W\d]{2,}(:\d+)?([/?#]\S*)?")
 _TWO_ADDRESSES = re.compile(r"://\S+\s.*://", re.DOTALL)
 # What ends the sentence that a link was copied from.
 _PUNCTUATION = ".,;:!?)]\"'»”،؛؟"
-# Facebook's pages that stand in front of another, and the parameter that holds its address.
-_FRONTS = {"/l.php": "u", "/login": "next", "/login.php": "next"}
-_FRONTS |= dict.fromkeys(("/plugins/post.php", "/plugins/video.php"), "href")
 _UNSUPPORTED = (
     *("instagram.com", "tiktok.com", "t.me", "telegram.me", "whatsapp.com", "threads.net"),
     *("threads.com", "snapchat.com", "linkedin.com", "reddit.com", "messenger.com"),
@@ -39,14 +32,12 @@ def parse_target(text: str, platform: str | None = None) -> Target:
         raise MarqabError("Give one address at a time.")
     text = _INVISIBLE.sub("", text).strip().lstrip("<").rstrip(">").replace("&amp;", "&")
     prefix, colon, rest = text.partition(":")
-    if prefixed := bool(colon) and prefix.lower() in SITES:
+    if prefixed := bool(colon) and prefix.lower() in PLATFORMS:
         platform, text = prefix.lower(), rest.strip()
-    if platform not in (None, *PLATFORMS):
-        raise MarqabError(f"The platform must be one of {', '.join(PLATFORMS)}.")
+    site = named(platform) if platform else PLATFORMS["x"] if text.startswith(("#", "@")) else None
     # A page's name may have a dot in it, as in `facebook:Daily.News`.
     if "://" in text or (_BARE_ADDRESS.fullmatch(text) and ("/" in text or not prefixed)):
         return _from_address(text)
-    site = SITES.get(platform or ("x" if text.startswith(("#", "@")) else ""))
     if site and text.strip("#@") and (target := site.from_words(text)):
         return target
     raise MarqabError(
@@ -57,15 +48,9 @@ def parse_target(text: str, platform: str | None = None) -> Target:
 
 def _from_address(text: str) -> Target:
     url = _split(text)
-    query = query_of(url)
-    if is_under(url, *facebook.DOMAINS) and (name := _FRONTS.get(url.path.rstrip("/"))) in query:
-        return _from_address(query[name])
-    for site in SITES.values():
-        if is_under(url, *site.DOMAINS):
-            # Search words may end in punctuation of their own.
-            if target := site.from_url(url if "q" in query else _split(text.rstrip(_PUNCTUATION))):
-                return target
-            raise MarqabError(f"{text} is not a form that Marqab collects: give {site.FORMS}.")
+    site = owner_of(url)
+    if hidden := site.behind(url):
+        return _from_address(hidden)
     if is_under(url, "t.co"):
         raise MarqabError("Open the t.co link in a browser and give the address that it leads to.")
     if is_under(url, *_UNSUPPORTED):
@@ -73,7 +58,11 @@ def _from_address(text: str) -> Target:
             f"Marqab collects Facebook, X, YouTube and news sites, not {url.hostname}; "
             "`marqab import` reads exports from other places."
         )
-    return news.from_url(url)
+    # Search words, and a newspaper's paths, may end in punctuation of their own.
+    whole = site.any_site or "q" in query_of(url)
+    if target := site.from_url(url if whole else _split(text.rstrip(_PUNCTUATION))):
+        return target
+    raise MarqabError(f"{text} is not a form that Marqab collects: give {site.forms}.")
 
 
 def _split(text: str) -> SplitResult:

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from marqab.crawlers.outcomes import Outcome, PlatformError
 from marqab.crawlers.recording import Recorder
+from marqab.crawlers.registry import PLATFORMS
 from marqab.crawlers.target import Found, Target
 from marqab.post import MAX_TEXT_LENGTH, Capture
 
@@ -174,7 +175,7 @@ class Visit:
 
     def _check_fields(self, posts: list[Capture]) -> None:
         # Newspapers often show neither.
-        if len(posts) < _ENOUGH_TO_TELL or self.target.platform == "news":
+        if len(posts) < _ENOUGH_TO_TELL or PLATFORMS[self.target.platform].any_site:
             return
         for name, words in (("author_id", "author"), ("created_at", "date")):
             if sum(not getattr(post, name) for post in posts) * 2 > len(posts):

@@ -9,6 +9,7 @@ from datetime import datetime
 from marqab.crawlers.collector import Collector
 from marqab.crawlers.outcomes import Outcome, PlatformError
 from marqab.crawlers.recording import Recorder
+from marqab.crawlers.registry import PLATFORMS
 from marqab.crawlers.target import Target
 from marqab.crawlers.visit import FIRST_POSTS, Report, Visit
 from marqab.errors import MarqabError
@@ -50,7 +51,7 @@ class Collection:
             for found in first.found:
                 if not (latest.outcome.ok or latest.outcome in _ONE_THREAD_ONLY):
                     return
-                if found.replies != 0 or self.target.platform == "news":
+                if found.replies != 0 or PLATFORMS[self.target.platform].any_site:
                     latest = self._visit(collector, found.target)
                     yield found.target, latest
 

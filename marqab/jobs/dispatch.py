@@ -12,7 +12,8 @@ import psutil
 from marqab.crawlers import revisits
 from marqab.crawlers.outcomes import Outcome
 from marqab.crawlers.profiles import signed_in
-from marqab.crawlers.target import BROWSER_PLATFORMS, Target
+from marqab.crawlers.registry import BROWSERS
+from marqab.crawlers.target import Target
 from marqab.crawlers.visit import FIRST_POSTS, Report
 from marqab.errors import NotFoundError
 from marqab.jobs import follow_up
@@ -124,7 +125,7 @@ class StoreDesk:
             return 0
         budget = revisits.hourly_budget(self.settings, platform)
         left = budget - pauses.spent(self.store, platform)
-        if platform in BROWSER_PLATFORMS:
+        if platform in BROWSERS:
             # Otherwise a backlog would spend the hour at once, and leave the rest of it unwatched.
             left = min(left, ceil(budget / 4) - pauses.spent(self.store, platform, _QUARTER_HOUR))
         return max(0, min(left, GRANT))
@@ -135,7 +136,7 @@ class StoreDesk:
 
     def _left_to_remote(self, platform: str) -> bool:
         """A server with no sign-in would only fail at the jobs that a laptop is there for."""
-        if self.remote or platform not in BROWSER_PLATFORMS or signed_in(self.settings, platform):
+        if self.remote or platform not in BROWSERS or signed_in(self.settings, platform):
             return False
         seen = self.store.get_state(f"remote collector {platform}")
         return bool(seen) and now() - datetime.fromisoformat(seen) < _REMOTE_FOR

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from marqab.crawlers import profiles, revisits
 from marqab.crawlers.labels import load_labels
-from marqab.crawlers.target import BROWSER_PLATFORMS, PLATFORMS
+from marqab.crawlers.registry import BROWSERS, PLATFORMS
 from marqab.errors import MarqabError, require_extra
 from marqab.jobs.watches import platform_pauses
 from marqab.settings import Settings
@@ -136,13 +136,13 @@ class _Doctor:
         return self._access(platform)
 
     def _access(self, platform: str) -> Verdict:
-        if platform in BROWSER_PLATFORMS:
+        if platform in BROWSERS:
             load_labels(platform, self.settings.labels_file)
             if not (when := profiles.signed_in(self.settings, platform)):
                 return "note", f"Not signed in here: run `marqab login {platform}` to collect it."
             return "ok", f"Signed in on {datetime.fromtimestamp(when, UTC):%Y-%m-%d}."
-        if platform == "youtube" and not self.settings.youtube_key:
-            return "note", "No API key: set MARQAB_YOUTUBE_KEY to collect it."
+        if (http := PLATFORMS[platform].http) and http.key and not getattr(self.settings, http.key):
+            return "note", f"No API key: set MARQAB_{http.key.upper()} to collect it."
         return "ok", "Needs no sign-in."
 
 

@@ -8,7 +8,8 @@ from typing import Any
 from sqlalchemy import Connection
 
 from marqab.crawlers import revisits
-from marqab.crawlers.outcomes import PLATFORM_NAMES, Outcome
+from marqab.crawlers.outcomes import Outcome
+from marqab.crawlers.registry import PLATFORMS
 from marqab.crawlers.target import Target
 from marqab.crawlers.urls import parse_target
 from marqab.crawlers.visit import Report
@@ -42,7 +43,7 @@ def worth_waiting_for(until: datetime | None) -> bool:
 
 
 def note_rate_limit(store: Store, platform: str, until: datetime) -> None:
-    message = f"{PLATFORM_NAMES[platform]} has limited requests."
+    message = f"{PLATFORMS[platform].title} has limited requests."
     note_signal(store, platform, Report(Outcome.RATE_LIMIT, message, until))
 
 
@@ -51,8 +52,7 @@ def note_signal(store: Store, platform: str, report: Report, collector: str = ""
     outcome, message = report.outcome, report.message
     if outcome is Outcome.CHECKPOINT:
         pauses.pause_platform(store, platform, outcome, message)
-    # One newspaper's limit is not another's.
-    elif outcome in _LIMITS and platform != "news":
+    elif outcome in _LIMITS and not PLATFORMS[platform].any_site:
         until = min(report.until or now() + _UNKNOWN_RESET, now() + _LONGEST_RESET)
         pauses.pause_platform(store, platform, outcome, message, until)
     elif outcome in _COLLECTOR_PAUSES and collector:
@@ -109,7 +109,7 @@ def _after_success(job: Any, report: Report, stretch: float) -> dict[str, Any]:
 
 
 def _after_failure(job: Any, report: Report) -> dict[str, Any]:
-    if report.outcome in _BLOCKS and job.platform != "news":
+    if report.outcome in _BLOCKS and not PLATFORMS[job.platform].any_site:
         # The pause holds it back, and it is first in line afterwards.
         return {"due_at": job.due_at}
     lasting, failures = report.outcome in _LASTING, job.failures + 1
@@ -152,7 +152,9 @@ def _threads(job: Any, report: Report) -> list[dict[str, Any]]:
             "thread": found.target.key,
             "listed": found.replies,
             # A list shows all there is of a post with no comments yet, but a feed does not.
-            "due_at": now() + wait if found.replies == 0 and job.platform != "news" else now(),
+            "due_at": now() + wait
+            if found.replies == 0 and not PLATFORMS[job.platform].any_site
+            else now(),
             "interval_seconds": wait.total_seconds(),
             "first_pass": job.first_pass,
         }
@@ -164,7 +166,7 @@ def _threads(job: Any, report: Report) -> list[dict[str, Any]]:
 
 def _belongs(target: Target, platform: str) -> bool:
     """A report may come from a remote collector, which must not steer a browser elsewhere."""
-    if platform == "news":
+    if PLATFORMS[platform].any_site:
         return bool(target.key)
     try:
         parsed = parse_target(target.url)

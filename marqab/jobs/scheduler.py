@@ -10,8 +10,8 @@ from datetime import datetime
 from marqab.crawlers.collector import Collector
 from marqab.crawlers.outcomes import Outcome
 from marqab.crawlers.profiles import signed_in
+from marqab.crawlers.registry import PLATFORMS
 from marqab.crawlers.revisits import hourly_budget
-from marqab.crawlers.target import PLATFORMS
 from marqab.crawlers.visit import Report, Visit
 from marqab.errors import MarqabError
 from marqab.jobs.dispatch import Desk, Job, LeaseEndedError, StoreDesk
@@ -23,7 +23,7 @@ from marqab.stream.sinks import open_sink
 
 IDLE_SECONDS, WAIT_SECONDS, RENEW_SECONDS, ERROR_SECONDS = 2.0, 5.0, 20.0, 10.0
 # A browser profile serves one process, but newspapers are many and some are slow.
-_THREADS = {"news": 3}
+_SITES_AT_ONCE = 3
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def run(
     settings: Settings,
     stop: threading.Event,
     sink: Sink | None = None,
-    platforms: Sequence[str] = PLATFORMS,
+    platforms: Sequence[str] = tuple(PLATFORMS),
     until_idle: bool = False,
     visible: bool = False,
 ) -> None:
@@ -63,7 +63,7 @@ def work(
     workers = [
         Worker(desk, Collector(settings, platform, visible), stop, until_idle)
         for platform in platforms
-        for _ in range(_THREADS.get(platform, 1))
+        for _ in range(_SITES_AT_ONCE if PLATFORMS[platform].any_site else 1)
     ]
     for worker in workers:
         worker.start()

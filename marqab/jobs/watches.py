@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 
 from marqab.crawlers import revisits
 from marqab.crawlers.outcomes import Outcome
-from marqab.crawlers.target import PLATFORMS, Target
+from marqab.crawlers.registry import named
+from marqab.crawlers.target import Target
 from marqab.crawlers.urls import parse_target
 from marqab.errors import MarqabError
 from marqab.settings import Settings
@@ -60,7 +61,7 @@ def add_watch(
     platform: str | None = None,
 ) -> WatchStatus:
     parsed = parse_target(target, platform)
-    if parsed.platform == "news":
+    if named(parsed.platform).any_site:
         from marqab.addresses import check_url
 
         check_url(parsed.url, settings)
@@ -77,8 +78,8 @@ def add_watch(
 
 def _same(url: str, target: Target) -> bool:
     # Handles and hashtags ignore case; ids, and a newspaper's paths, do not.
-    named = target.kind in ("page", "group", "account", "hashtag")
-    return url.casefold() == target.url.casefold() if named else url == target.url
+    caseless = target.kind in ("page", "group", "account", "hashtag")
+    return url.casefold() == target.url.casefold() if caseless else url == target.url
 
 
 def _valid(name: str) -> str:
@@ -90,7 +91,11 @@ def _valid(name: str) -> str:
 
 def _free_name(target: Target, taken: dict[str, str]) -> str:
     host = (urlsplit(target.url).hostname or "").removeprefix("www.")
-    words = host if target.platform == "news" else f"{target.platform} {target.key or target.kind}"
+    words = (
+        host
+        if named(target.platform).any_site
+        else f"{target.platform} {target.key or target.kind}"
+    )
     base = re.sub(r"[^\w.]+", "-", words).strip("-")[:60]
     names = (base if number == 1 else f"{base}-{number}" for number in count(1))
     return next(name for name in names if name not in taken)
@@ -162,14 +167,10 @@ def _advice(pause: pauses.Pause) -> str:
 
 
 def pause_platform(store: Store, platform: str) -> None:
-    pauses.pause_platform(store, _known(platform), _BY_HAND, f"Collecting {platform} is paused.")
+    pauses.pause_platform(
+        store, named(platform).name, _BY_HAND, f"Collecting {platform} is paused."
+    )
 
 
 def resume_platform(store: Store, platform: str) -> None:
-    pauses.lift_pauses(store, _known(platform))
-
-
-def _known(platform: str) -> str:
-    if platform not in PLATFORMS:
-        raise MarqabError(f"The platform must be one of {', '.join(PLATFORMS)}.")
-    return platform
+    pauses.lift_pauses(store, named(platform).name)

@@ -7,7 +7,8 @@ import pytest
 
 from marqab.crawlers.news.parser import parse_article
 from marqab.crawlers.outcomes import PlatformError
-from marqab.crawlers.payloads import detect_platform, parse_documents, parse_payload
+from marqab.crawlers.payloads import detect_platform, parse_payload
+from marqab.crawlers.registry import PAYLOADS
 from marqab.crawlers.shapes import count_at, documents
 
 
@@ -51,7 +52,7 @@ def test_x_captures(captures):
             with pytest.raises(PlatformError, match=f"error {expected['error_codes'][0]}"):
                 parse_payload(body)
             continue
-        page = parse_documents("x", documents(body))
+        page = PAYLOADS["x"].parse(documents(body))
         assert len(parse_payload(body)) == expected["to_collect"]
         assert [[cursor.kind, cursor.label] for cursor in page.cursors] == expected["cursors"]
         assert page.tombstones == expected["tombstones"]

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from marqab.crawlers.facebook import parser as facebook_parser
 from marqab.crawlers.outcomes import PlatformError
-from marqab.crawlers.payloads import parse_documents, parse_payload, parse_response
+from marqab.crawlers.payloads import parse_payload, parse_response
+from marqab.crawlers.registry import PAYLOADS
 from marqab.crawlers.shapes import count_at, documents, walk
 from marqab.crawlers.urls import parse_target
 from marqab.crawlers.visit import Visit
@@ -53,7 +54,7 @@ def damage(value, pick):
 
 
 def parents(platform, found):
-    return {c.id: c.parent_id for c in parse_documents(platform, found).captures.values()}
+    return {c.id: c.parent_id for c in PAYLOADS[platform].parse(found).captures.values()}
 
 
 @settings(max_examples=60)
@@ -144,7 +145,7 @@ def test_pitfall_5_a_list_whose_posts_cannot_be_read_is_not_an_empty_list(payloa
 def test_pitfall_9_a_cursor_is_found_at_either_level(depth):
     cursor = {"cursorType": "Bottom", "value": "next"}
     entry = {"entryId": "cursor-bottom-1", "content": [cursor, {"itemContent": cursor}][depth]}
-    assert parse_documents("x", [{"entries": [entry]}]).cursors[0].value == "next"
+    assert PAYLOADS["x"].parse([{"entries": [entry]}]).cursors[0].value == "next"
 
 
 def tweet(**changes):

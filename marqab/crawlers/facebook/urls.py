@@ -5,8 +5,6 @@ from urllib.parse import SplitResult, quote, urlencode, urlsplit
 
 from marqab.crawlers.target import Target, is_under, path_parts, query_of
 
-DOMAINS = ("facebook.com", "fb.com", "fb.watch", "fb.me")
-FORMS = "a Facebook page, group, post, photo, video, reel or hashtag"
 HOME = "https://www.facebook.com"
 _NAME = re.compile(r"[\w.-]+")
 _OWN_LINK = re.compile(r"https://\w+\.facebook\.com/")
@@ -16,6 +14,9 @@ _PAGE_TABS = {
     *("posts", "photos", "videos", "reels", "about", "timeline", "community", "live"),
     *("live_videos", "photos_by", "followers", "following", "mentions", "reviews"),
 }
+# Pages that stand in front of another, and the parameter that holds its address.
+_FRONTS = {"/l.php": "u", "/login": "next", "/login.php": "next"}
+_FRONTS |= dict.fromkeys(("/plugins/post.php", "/plugins/video.php"), "href")
 _RESERVED = {
     *("login", "checkpoint", "marketplace", "events", "messages", "stories", "settings", "help"),
     *("search", "watch", "groups", "photo", "reel", "share", "hashtag", "friends", "gaming"),
@@ -29,6 +30,10 @@ def from_url(url: SplitResult) -> Target | None:
         short = f"https://{url.hostname}/{quote('/'.join(parts))}/"
         return Target("facebook", "link", short) if parts else None
     return _by_query(parts, query) or _post(parts) or _listing(parts)
+
+
+def behind(url: SplitResult) -> str | None:
+    return query_of(url).get(_FRONTS.get(url.path.rstrip("/"), ""))
 
 
 def from_words(words: str) -> Target | None:

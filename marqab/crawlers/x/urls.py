@@ -5,8 +5,6 @@ from urllib.parse import SplitResult, quote
 
 from marqab.crawlers.target import Target, path_parts, query_of
 
-DOMAINS = ("x.com", "twitter.com", "fxtwitter.com", "vxtwitter.com", "fixupx.com", "fixvx.com")
-FORMS = "an X post, account, hashtag or search"
 HOME = "https://x.com"
 _HANDLE = re.compile(r"[A-Za-z0-9_]{1,15}")
 _ID = re.compile(r"[0-9]{1,20}")

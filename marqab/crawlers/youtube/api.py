@@ -17,18 +17,20 @@ API = "https://www.googleapis.com/youtube/v3"
 _ATTEMPTS = _PAGES_WITH_NOTHING_NEW = 3
 
 
-def open_client(settings: Settings) -> httpx.Client:
-    if not settings.youtube_key:
-        message = "Set MARQAB_YOUTUBE_KEY to a YouTube Data API key from the Google Cloud console."
-        raise PlatformError(Outcome.NOT_SET_UP, message)
-    # In a header, because addresses end up in logs.
-    headers = {"X-Goog-Api-Key": settings.youtube_key.get_secret_value().strip()}
-    return httpx.Client(base_url=API, headers=headers, timeout=30)
+class YouTubeApi(httpx.Client):
+    def __init__(self, settings: Settings) -> None:
+        if not settings.youtube_key:
+            message = (
+                "Set MARQAB_YOUTUBE_KEY to a YouTube Data API key from the Google Cloud console."
+            )
+            raise PlatformError(Outcome.NOT_SET_UP, message)
+        # In a header, because addresses end up in logs.
+        headers = {"X-Goog-Api-Key": settings.youtube_key.get_secret_value().strip()}
+        super().__init__(base_url=API, headers=headers, timeout=30)
 
-
-def collect(client: httpx.Client, visit: Visit) -> None:
-    youtube = YouTubeVisit(client, visit)
-    youtube.video(visit.target.key) if visit.target.kind == "post" else youtube.channel()
+    def collect(self, visit: Visit) -> None:
+        youtube = YouTubeVisit(self, visit)
+        youtube.video(visit.target.key) if visit.target.kind == "post" else youtube.channel()
 
 
 class YouTubeVisit:

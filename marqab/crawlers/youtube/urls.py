@@ -5,8 +5,6 @@ from urllib.parse import SplitResult, quote
 
 from marqab.crawlers.target import Target, is_under, path_parts, query_of
 
-DOMAINS = ("youtube.com", "youtu.be", "youtube-nocookie.com")
-FORMS = "a YouTube video or channel"
 HOME = "https://www.youtube.com"
 _VIDEO = re.compile(r"[A-Za-z0-9_-]{11}")
 

@@ -3,21 +3,16 @@
 import re
 from urllib.parse import urlsplit
 
-from marqab.crawlers.facebook import urls as facebook
 from marqab.crawlers.facebook.parser import COMMENT, relay_ids
+from marqab.crawlers.registry import PLATFORMS, owner_of
 from marqab.crawlers.target import is_under, query_of
-from marqab.crawlers.urls import SITES
-from marqab.crawlers.x import urls as x
-from marqab.crawlers.youtube import urls as youtube
 from marqab.files.fields.columns import fold
 from marqab.post import DATASET_PREFIX, Capture
 
 _PLATFORMS = {
     fold(name): platform
     for platform, names in {
-        "x": "x,twitter,x.com,twitter.com,X (Twitter),Twitter/X,X/Twitter,تويتر,إكس",
-        "facebook": "facebook,fb,facebook.com,فيسبوك,فايسبوك",
-        "youtube": "youtube,yt,youtube.com,يوتيوب",
+        **{p.name: ",".join((p.name, *p.aliases, *p.domains)) for p in PLATFORMS.values()},
         "telegram": "تلغرام,تيليغرام,تليجرام,تيليجرام",
         "instagram": "إنستغرام,إنستجرام,انستقرام",
         "tiktok": "tiktok,تيك توك",
@@ -38,18 +33,18 @@ def platform_name(written: str) -> str:
 
 
 def locate(url: str) -> tuple[str, str, str | None] | None:
-    """The platform, post id and comment id in a link to a post on Facebook, X or YouTube."""
+    """The platform, post id and comment id in a link to a post on a platform that has ids."""
     try:
         parts = urlsplit(url if "://" in url else f"https://{url}")
-        platform = next((name for name, s in SITES.items() if is_under(parts, *s.DOMAINS)), None)
+        site = owner_of(parts)
     except ValueError:
         return None
-    target = SITES[platform].from_url(parts) if platform else None
-    if not (platform and target and target.key and target.kind in ("post", "link")):
+    target = site.from_url(parts) if site.link else None
+    if not (target and target.key and target.kind in ("post", "link")):
         return None
     query = query_of(parts)
     comment = query.get("reply_comment_id") or query.get("comment_id") or query.get("lc")
-    return platform, target.key, comment and (relay_ids(comment)[1] or comment)
+    return site.name, target.key, comment and (relay_ids(comment)[1] or comment)
 
 
 def use_facebook_ids(capture: Capture) -> None:
@@ -74,18 +69,18 @@ def safe_link(capture: Capture, given: str) -> str | None:
     found = locate(given) if given else None
     if found and not (found[1].startswith("pfbid") and capture.id and capture.thread_id):
         return _rebuilt(*found)
-    if capture.platform == "x" and capture.id.isdecimal():
-        return x.post_url(capture.id)
-    if capture.platform in SITES and capture.id and capture.thread_id:
+    site = PLATFORMS.get(capture.platform)
+    if site and site.replies_are_posts and capture.id.isdecimal():
+        return _rebuilt(site.name, capture.id, None)
+    if site and site.link and capture.id and capture.thread_id:
         comment = None if capture.id == capture.thread_id else capture.id
         return _rebuilt(capture.platform, capture.thread_id, comment)
     return _other_link(given, capture.author_id) if given else None
 
 
-def _rebuilt(platform: str, post: str, comment: str | None) -> str:
-    if platform == "x":
-        return x.post_url(post)
-    return (facebook.post_url if platform == "facebook" else youtube.video_url)(post, comment)
+def _rebuilt(platform: str, post: str, comment: str | None) -> str | None:
+    link = PLATFORMS[platform].link
+    return link(post, comment) if link else None
 
 
 def _other_link(url: str, author: str | None) -> str | None:
@@ -97,8 +92,7 @@ def _other_link(url: str, author: str | None) -> str | None:
         return None
     if is_under(parts, *_SOCIAL):
         return f"https://{parts.hostname}{parts.path}" if _NAMELESS.fullmatch(parts.path) else None
-    is_profile = is_under(parts, *x.DOMAINS, *facebook.DOMAINS, *youtube.DOMAINS)
-    if is_profile and not parts.path.startswith("/transparency-tools/"):
+    if owner_of(parts).link and not parts.path.startswith("/transparency-tools/"):
         return None
     has_name = author and len(author) > 3 and author.casefold() in url.casefold()
     return None if has_name or _NAMES_SOMEONE.search(parts.path) or len(url) > 2000 else url

@@ -8,8 +8,9 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-from marqab.crawlers.outcomes import PLATFORM_NAMES, Outcome, PlatformError
+from marqab.crawlers.outcomes import Outcome, PlatformError
 from marqab.crawlers.payloads import detect_platform, parse_payload
+from marqab.crawlers.registry import PLATFORMS
 from marqab.crawlers.shapes import Node, dig, iso_time, nodes_at, text_at
 from marqab.files.fields.columns import header_score
 from marqab.files.fields.dates import DateReader
@@ -45,7 +46,7 @@ def read_posts(
     if has_text or options.text_column or find_layout(first):
         return None
     if platform := detect_platform(json.dumps(first)):
-        kind, expand = f"{PLATFORM_NAMES[platform]} payload", partial(_payload, platform=platform)
+        kind, expand = f"{PLATFORMS[platform].title} payload", partial(_payload, platform=platform)
         return _reading(kind, _responses(values), expand, options, saved_at)
     error = dig(first, "errors", 0) or dig(first, "error")
     error = first if first.keys() >= {"title", "detail", "type"} else error
@@ -63,7 +64,7 @@ def read_page(text: Text, options: ReadOptions, saved_at: datetime) -> Reading:
         raise too_long(Message("the page"), MAX_DOCUMENT_LENGTH)
     if platform := detect_platform(body):
         kind, expand = (
-            f"saved {PLATFORM_NAMES[platform]} page",
+            f"saved {PLATFORMS[platform].title} page",
             partial(_payload, platform=platform),
         )
         return _reading(kind, [(1, body)], expand, options, saved_at)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends
 from pydantic import AwareDatetime, BaseModel, Field, model_validator
 
-from marqab.crawlers.target import PLATFORMS
+from marqab.crawlers.registry import PLATFORMS
 from marqab.crawlers.visit import Report
 from marqab.jobs.dispatch import Job, StoreDesk
 from marqab.post import Capture
@@ -20,7 +20,7 @@ router = APIRouter(
     route_class=GuardedFirst,
 )
 
-Platform = Literal[PLATFORMS]  # type: ignore[valid-type]
+Platform = Literal[tuple(PLATFORMS)]  # type: ignore[valid-type]
 Requests = Annotated[int, Field(ge=0, le=100_000, description="Made since the last renewal.")]
 
 

@@ -1,5 +1,6 @@
 """What each label is called on a page. Templates get it translated from the `name` filter."""
 
+from marqab.crawlers.registry import PLATFORMS
 from marqab.translation import N_
 
 NAMES = {
@@ -79,10 +80,7 @@ NAMES = {
     "sadness": N_("Sadness"),
     "surprise": N_("Surprise"),
     "trust": N_("Trust"),
-    "facebook": N_("Facebook"),
-    "x": N_("X"),
-    "youtube": N_("YouTube"),
-    "news": N_("News"),
+    **{name: platform.title for name, platform in PLATFORMS.items()},
     "admin": N_("Admin"),
     "reviewer": N_("Reviewer"),
     "viewer": N_("Viewer"),

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from marqab.crawlers.registry import PLATFORMS
 from marqab.jobs.watches import get_watch, list_watches, platform_pauses
 from marqab.post import DATASET_PREFIX
 from marqab.storage.collection.coverage import collection_runs
@@ -24,6 +25,7 @@ def sources(request: Request, runtime: RuntimeDep) -> Response:
     return render(
         request,
         "sources/list.html",
+        platforms=[name for name, platform in PLATFORMS.items() if not platform.any_site],
         watches=list_watches(store, runtime.settings),
         stored={row["watch"]: row for row in rates(store, Filters(), "watch")},
         has_posts=bool(platforms),
