@@ -118,12 +118,14 @@ def _is_phone(number: str, before: str, after: str) -> bool:
     is_dialled = "+" in number or (digits[0] == 0 and any(digits) and not _AMOUNT.fullmatch(number))
     if is_dialled or _INTRODUCES_PHONE.search(before):
         return True
+    longer = [group for group in groups if len(group) > 2]
+    is_dates = longer and all(len(group) == 4 and 1300 < int(group) < 2100 for group in longer)
     return not (
         len(digits) < 8
         or digits[-3:] == [0, 0, 0]
         or _AMOUNT.fullmatch(number)
         or _UNIT.match(after)
         or before.endswith(("$", "€", "£"))
-        or max(map(len, groups)) == 1
-        or all(len(group) == 4 and 1300 < int(group) < 2100 for group in groups)
+        or (max(map(len, groups)) < 6 and any(len(group) == 1 for group in groups[2:]))
+        or is_dates
     )
