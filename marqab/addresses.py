@@ -17,6 +17,7 @@ import httpx
 
 from marqab.errors import MarqabError
 from marqab.settings import Settings
+from marqab.translation import Message
 
 _NAT64 = ip_network("64:ff9b::/96")
 # Older Pythons call these global.
@@ -26,8 +27,11 @@ _SPECIAL = (ip_network("192.0.0.0/24"), ip_network("fec0::/10"))
 class PrivateAddressError(MarqabError):
     def __init__(self, host: str) -> None:
         super().__init__(
-            f"{host} is a private address; set MARQAB_ALLOW_PRIVATE_ADDRESSES=true "
-            "if Marqab should reach your own network."
+            Message(
+                "{host} is a private address; set MARQAB_ALLOW_PRIVATE_ADDRESSES=true if Marqab "
+                "should reach your own network.",
+                host=host,
+            )
         )
 
 
@@ -53,7 +57,7 @@ def check_host(host: str, settings: Settings) -> None:
     try:
         public_addresses(host)
     except UnicodeError:
-        raise MarqabError(f"{host!r} is not a host name.") from None
+        raise MarqabError("{host!r} is not a host name.", host=host) from None
     except OSError:
         return
 

@@ -48,10 +48,15 @@ def find_post_key(store: Store, post: str, platform: str | None = None) -> tuple
         wanted = (platform, platform_name(platform), f"dataset:{platform}")
         platforms = [name for name in wanted if name in platforms][:1]
     if not platforms:
-        raise NotFoundError(f"No post with the id {id!r} is stored; `marqab export` shows the ids.")
+        raise NotFoundError(
+            "No post with the id {id!r} is stored.", id=id, cli="`marqab export` shows the ids."
+        )
     if len(platforms) > 1:
         raise MarqabError(
-            f"{', '.join(platforms)} each have a post {id!r}; choose with --platform."
+            "{choices} each have a post {id!r}; choose a platform.",
+            choices=list(platforms),
+            id=id,
+            cli="Use --platform.",
         )
     return platforms[0], id
 
@@ -69,12 +74,16 @@ def find_authors(store: Store, author: str, platform: str | None = None) -> list
     found = sorted(erasure.known_authors(store, guesses))
     if not found:
         raise NotFoundError(
-            "No stored post has that author; collectors know people by the platform's numeric id, "
-            "so give that, their pseudonym, or --author-of with one of their posts."
+            "No stored post has that author.",
+            cli="Collectors know people by the platform's numeric id, so give that, "
+            "their pseudonym, or --author-of with one of their posts.",
         )
     if len(where := sorted({guesses[each] for each in found})) > 1 and author.isdecimal():
         raise MarqabError(
-            f"{', '.join(where)} each have an author {author}; choose with --platform."
+            "{choices} each have an author {author}; choose a platform.",
+            choices=list(where),
+            author=author,
+            cli="Use --platform.",
         )
     return found
 

@@ -20,7 +20,11 @@ def write_evidence(store: Store, stream: IO[bytes], keys: Iterable[tuple[str, st
     """Nothing is written if one of the `(platform, id)` keys is unknown."""
     keys = list(dict.fromkeys(keys))
     if not 0 < len(keys) <= MAX_POSTS:
-        raise MarqabError(f"An evidence bundle holds 1 to {MAX_POSTS:,} posts, not {len(keys):,}.")
+        raise MarqabError(
+            "An evidence bundle holds 1 to {limit:,} posts, not {keys:,}.",
+            limit=MAX_POSTS,
+            keys=len(keys),
+        )
     with store.read() as connection:
         pks = [post_pk(connection, *key) for key in keys]
     return write_bundle(stream, (_record(store, pk) for pk in pks))

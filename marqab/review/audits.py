@@ -47,7 +47,7 @@ def start_audit(
 ) -> Project:
     values = project_values(name, PRESETS["categories"], reviewers, "")
     if not 1 <= size <= MOST_LABELS:
-        raise MarqabError(f"An audit takes 1 to {MOST_LABELS:,} labels.")
+        raise MarqabError("An audit takes 1 to {limit:,} labels.", limit=MOST_LABELS)
     if filters.categories:
         raise MarqabError("An audit covers every category: leave out that filter.")
     with store.read() as connection:
@@ -83,7 +83,9 @@ def extend_audit(store: Store, which: int | str, more: int) -> int:
 
 def audit_of(project: Project) -> dict[str, Any]:
     if project.audit is None:
-        raise MarqabError(f"{project.name} is not an audit, so its labels give no true rate.")
+        raise MarqabError(
+            "{name} is not an audit, so its labels give no true rate.", name=project.name
+        )
     return project.audit
 
 
@@ -94,8 +96,10 @@ def _freeze(connection: Any, filters: Filters) -> dict[str, Any]:
         raise MarqabError("No assessed post passes these filters, so there is nothing to audit.")
     if len(models) > 1:
         raise MarqabError(
-            f"These posts were scored by {' and '.join(models)}: "
-            "run marqab rescore, or filter on one model."
+            "These posts were scored by several models ({choices}): rescore them, or filter "
+            "on one model.",
+            choices=list(models),
+            cli="See marqab rescore.",
         )
     keys = sampling.population_keys(connection, filters)
     return {"filters": filters.to_json(), "model": models[0], "counts": counts, "keys": keys}

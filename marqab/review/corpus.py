@@ -41,7 +41,9 @@ def lexicon(store: Store, project: Project | None, label: str = "hate") -> list[
         rows = [{"text": item.text, **item.decision} for item in decided_items(store, project)]
     inside, outside = _divide(rows, label)
     if not inside or not outside:
-        raise MarqabError(f"A lexicon needs decided posts both with and without {label!r}.")
+        raise MarqabError(
+            "A lexicon needs decided posts both with and without {label!r}.", label=label
+        )
     return log_odds_lexicon(inside, outside)
 
 

@@ -123,9 +123,17 @@ def choose_questions(
 ) -> list[Question]:
     """A preset's questions, those named from the label set, then the team's own."""
     if preset is not None and preset not in PRESETS:
-        raise MarqabError(f"There is no preset {preset!r}: choose from {', '.join(PRESETS)}.")
+        raise MarqabError(
+            "There is no preset {preset!r}: choose from {choices}.",
+            preset=preset,
+            choices=list(PRESETS),
+        )
     if unknown := [key for key in keys if key not in QUESTIONS]:
-        raise MarqabError(f"{unknown[0]!r} is not a label: choose from {', '.join(QUESTIONS)}.")
+        raise MarqabError(
+            "{unknown!r} is not a label: choose from {choices}.",
+            unknown=unknown[0],
+            choices=list(QUESTIONS),
+        )
     chosen = {key: QUESTIONS[key] for key in keys}
     if preset or not keys:
         chosen |= {question.key: question for question in PRESETS[preset or "classes"]}
@@ -137,6 +145,8 @@ def choose_questions(
     questions = sorted(chosen.values(), key=lambda question: order.index(question.key))
     for question in own:
         if question.key in order or any(question.key == other.key for other in questions):
-            raise MarqabError(f"There is already a question {question.key!r}: pick another name.")
+            raise MarqabError(
+                "There is already a question {key!r}: pick another name.", key=question.key
+            )
         questions.append(question)
     return questions

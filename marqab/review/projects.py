@@ -43,13 +43,15 @@ def project_values(
 ) -> dict[str, Any]:
     name = " ".join(name.split())
     if not 0 < len(name) <= LONGEST_NAME:
-        raise MarqabError(f"Give a name of 1 to {LONGEST_NAME} characters.")
+        raise MarqabError("Give a name of 1 to {limit} characters.", limit=LONGEST_NAME)
     if name == CORRECTIONS:
-        raise MarqabError(f"The name {name!r} is kept for decisions made on a post's own page.")
+        raise MarqabError(
+            "The name {name!r} is kept for decisions made on a post's own page.", name=name
+        )
     if not 1 <= reviewers <= MOST_REVIEWERS:
-        raise MarqabError(f"Each item can have 1 to {MOST_REVIEWERS} reviewers.")
+        raise MarqabError("Each item can have 1 to {limit} reviewers.", limit=MOST_REVIEWERS)
     if len(questions) > MOST_QUESTIONS:
-        raise MarqabError(f"A project can ask {MOST_QUESTIONS} questions at most.")
+        raise MarqabError("A project can ask {limit} questions at most.", limit=MOST_QUESTIONS)
     asked = [asdict(question) for question in questions]
     return {"name": name, "questions": asked, "reviewers": reviewers, "guideline": guideline}
 
@@ -61,7 +63,9 @@ def questions_of(project: Project) -> list[Question]:
 def assign_dialects(store: Store, which: int | str, reviewer: str, dialects: Sequence[str]) -> None:
     """Serve the reviewer only posts that the model puts in these dialects; with none, any post."""
     if find_account(store, reviewer) is None:
-        raise MarqabError(f"There is no account {reviewer!r}: see marqab account list.")
+        raise MarqabError(
+            "There is no account {reviewer!r}.", reviewer=reviewer, cli="See marqab account list."
+        )
     chosen = list(Filters(dialects=tuple(dialects)).dialects)
     with changing(store, which) as (connection, project):
         assigned = {**project.dialects, reviewer: chosen}

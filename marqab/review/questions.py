@@ -53,9 +53,15 @@ def own_question(key: str, options: Sequence[str], many: bool = False, **texts: 
     """A question of the team's own. With no options it is answered yes or no."""
     options = tuple(dict.fromkeys(filter(None, (option.strip() for option in options))))
     if not _KEY.fullmatch(key) or key in _CORPUS_COLUMNS:
-        raise MarqabError(f"{key!r} cannot name a question: use one word, such as 'rumour'.")
+        raise MarqabError(
+            "{key!r} cannot name a question: use one word, such as 'rumour'.", key=key
+        )
     if (options or many) and not 2 <= len(options) <= MOST_OPTIONS:
-        raise MarqabError(f"The question {key!r} needs 2 to {MOST_OPTIONS} different options.")
+        raise MarqabError(
+            "The question {key!r} needs 2 to {limit} different options.",
+            key=key,
+            limit=MOST_OPTIONS,
+        )
     if not many and set(options) == set(YES_OR_NO):
         options = YES_OR_NO
     prompt, guideline = texts.get("prompt") or key, texts.get("guideline", "")
@@ -70,7 +76,7 @@ def is_asked(question: Question, questions: Sequence[Question], answers: Answers
 def checked(questions: Sequence[Question], given: Mapping[str, Any]) -> Answers:
     """The answers to the questions that apply. Raises if one is missing or not an option."""
     if unknown := set(given) - {question.key for question in questions}:
-        raise MarqabError(f"This project does not ask {min(unknown)!r}.")
+        raise MarqabError("This project does not ask {unknown!r}.", unknown=min(unknown))
     answers: Answers = {}
     for question in questions:
         if is_asked(question, questions, answers):
@@ -96,6 +102,8 @@ def as_labels(questions: Sequence[Question], answers: Answers) -> dict[str, Any]
 def _checked(question: Question, answer: Any) -> Any:
     chosen = (answer or []) if question.many else [answer]
     if not isinstance(chosen, list) or any(option not in question.options for option in chosen):
-        amount = "a list of" if question.many else "one of"
-        raise MarqabError(f"Answer {question.key!r} with {amount}: {', '.join(question.options)}.")
+        values: dict[str, Any] = {"key": question.key, "choices": question.options}
+        if question.many:
+            raise MarqabError("Answer {key!r} with a list of: {choices}.", **values)
+        raise MarqabError("Answer {key!r} with one of: {choices}.", **values)
     return [option for option in question.options if option in chosen] if question.many else answer

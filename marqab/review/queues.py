@@ -57,7 +57,7 @@ def fill(store: Store, which: int | str, queue: Queue) -> int:
     if project.name == CORRECTIONS:
         raise MarqabError("Corrections are made on a post's own page: queue posts in a project.")
     if not 1 <= queue.size <= MOST_ITEMS:
-        raise MarqabError(f"A queue takes 1 to {MOST_ITEMS:,} posts at a time.")
+        raise MarqabError("A queue takes 1 to {limit:,} posts at a time.", limit=MOST_ITEMS)
     chosen = _choose(store, project, queue)
     with changing(store, project.id) as (connection, project):
         added = add_items(connection, project, [{"post": pk, "queue": queue.by} for pk in chosen])

@@ -37,10 +37,10 @@ def checked_key(store: Store) -> str:
     expected = store.get_state(FINGERPRINT) or _adopt_key(store)
     key = find_key(store.settings)
     if key is None or Pseudonymiser(key).fingerprint != expected:
-        problem = "another pseudonym key" if key else "a pseudonym key that is not here"
         raise MarqabError(
-            f"This store was filled with {problem}: set MARQAB_PSEUDONYM_KEY to that key, "
-            f"or put its file at {key_file(store.settings)}."
+            "This store was filled with another pseudonym key, which is not here: set "
+            "MARQAB_PSEUDONYM_KEY to that key, or put its file at {path}.",
+            path=key_file(store.settings),
         )
     return key
 

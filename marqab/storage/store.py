@@ -99,7 +99,9 @@ def open_store(settings: Settings) -> Store:
         store.close()
         place = url.set(query={}).render_as_string() if store.is_postgres else url.database
         reason = str(error.orig).partition("\n")[0]
-        raise StoreUnavailableError(f"Cannot open the database at {place}: {reason}.") from None
+        raise StoreUnavailableError(
+            "Cannot open the database at {place}: {reason}.", place=place, reason=reason
+        ) from None
     return store
 
 

@@ -13,6 +13,8 @@ from starlette.responses import JSONResponse, Response
 from marqab.errors import MarqabError, NotFoundError
 from marqab.storage.store import StoreUnavailableError
 from marqab.stream.logs import kind_of
+from marqab.translation import Message
+from marqab.validation import field_problem
 from marqab.web.compat.errors import google_error, openai_error
 from marqab.web.pages.messages import translate_message
 from marqab.web.pages.preferences import preferences
@@ -23,6 +25,10 @@ _GOOGLE_PATHS = ("/v1alpha1/", "/$discovery/")
 _OPENAI_PATHS = ("/v1/",)
 _ENGLISH_PATHS = (*_GOOGLE_PATHS, *_OPENAI_PATHS)
 _NOT_PAGES = ("/api/v1/", "/api/openapi", "/feeds/", "/metrics", "/healthz", "/static/")
+_ROUTER_REFUSALS = {
+    "Not Found": Message("There is nothing at this address."),
+    "Method Not Allowed": Message("This address does not take that kind of request."),
+}
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +57,7 @@ def error_response(
 
 def unavailable(request: Request, error: Exception) -> Response:
     log.error("The store did not answer: %s", kind_of(error))
-    message = "The database is busy or cannot be reached; try again shortly."
+    message = Message("The database is busy or cannot be reached; try again shortly.")
     shown = error.message if isinstance(error, MarqabError) else message
     return error_response(request, 503, shown, {"Retry-After": "5"})
 
@@ -59,9 +65,7 @@ def unavailable(request: Request, error: Exception) -> Response:
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     def refused(request: Request, error: HTTPException) -> Response:
-        message = (
-            "There is nothing at this address." if error.detail == "Not Found" else error.detail
-        )
+        message = _ROUTER_REFUSALS.get(error.detail, error.detail)
         return error_response(request, error.status_code, message, error.headers)
 
     @app.exception_handler(MarqabError)
@@ -74,17 +78,17 @@ def handle_errors(app: FastAPI) -> None:
     def invalid(request: Request, error: RequestValidationError) -> Response:
         problem = error.errors()[0]
         if problem["type"] == "json_invalid":
-            return error_response(request, 422, "The body is not valid JSON.")
-        place = ".".join(map(str, problem["loc"][1:] or problem["loc"]))
-        rule = problem["msg"].removeprefix("Value error, ").rstrip(".")
-        return error_response(request, 422, f"{place}: {rule}.")
+            return error_response(request, 422, Message("The body is not valid JSON."))
+        return error_response(request, 422, field_problem(problem))
 
     for kind in UNAVAILABLE:
         app.add_exception_handler(kind, unavailable)
 
     @app.exception_handler(Exception)
     def unexpected(request: Request, error: Exception) -> Response:
-        return error_response(request, 500, "Something went wrong; the server's log says what.")
+        return error_response(
+            request, 500, Message("Something went wrong; the server's log says what.")
+        )
 
 
 def translated(request: Request, message: str) -> str:

@@ -6,6 +6,8 @@ from typing import Any
 
 from fastapi import Depends, HTTPException, Request
 
+from marqab.translation import Message
+
 AT_ONCE, MOST_WAITING = 2, 32
 
 
@@ -21,7 +23,7 @@ def queued(kind: str) -> Any:
     async def wait(request: Request) -> AsyncIterator[None]:
         queue = request.app.state.runtime.queues[kind]
         if queue.length >= AT_ONCE + MOST_WAITING:
-            message = f"Too many {kind} are waiting; try again shortly."
+            message = Message("Too many requests are waiting; try again shortly.")
             raise HTTPException(429, message, {"Retry-After": "5"})
         queue.length += 1
         try:

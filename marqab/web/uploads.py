@@ -15,6 +15,7 @@ from marqab.files.records import ReadOptions
 from marqab.jobs.importing import Preview, Summary, import_file, preview_file
 from marqab.post import Sink
 from marqab.storage.store import Store
+from marqab.translation import Message
 
 # An upload still holds people's names, so one that nobody starts is soon deleted.
 UNSTARTED_SECONDS = 30 * 60
@@ -54,7 +55,9 @@ class Uploads:
                 shutil.copyfileobj(content, saved)
         except OSError as error:
             self._path(upload).unlink(missing_ok=True)
-            raise MarqabError(f"The upload could not be saved: {error.strerror}.") from None
+            raise MarqabError(
+                "The upload could not be saved: {reason}.", reason=error.strerror
+            ) from None
         with self._lock:
             self._uploads[upload.id] = upload
             self._timers[upload.id] = threading.Timer(UNSTARTED_SECONDS, self.cancel, [upload])
@@ -132,10 +135,10 @@ class Uploads:
         except _Cancelled:
             return
         except MarqabError as error:
-            upload.error = str(error)
+            upload.error = error.message
         except Exception:
             log.exception("An import failed")
-            upload.error = "The import stopped; the server's log says why."
+            upload.error = Message("The import stopped; the server's log says why.")
         finally:
             path.unlink(missing_ok=True)
         upload.state = "failed" if upload.error else "done"

@@ -7,7 +7,7 @@ from typing import BinaryIO
 from marqab.errors import MarqabError
 from marqab.files.fields.columns import fold
 from marqab.files.reader import open_rows
-from marqab.files.records import ReadOptions, Row, RowError, cell_text
+from marqab.files.records import ReadOptions, Row, RowError, cell_text, place_in_file
 
 MAX_ROWS = 2000
 _HEADERS = {
@@ -28,14 +28,18 @@ def read_watch_sheet(content: BinaryIO, name: str) -> list[tuple[str, Given | Ma
     with open_rows(content, ReadOptions(header=False, text_column="1"), name) as reading:
         rows = list(islice(reading, MAX_ROWS + 1))
     if len(rows) > MAX_ROWS:
-        raise MarqabError(f"{name} has over {MAX_ROWS:,} rows; split it into smaller files.")
+        raise MarqabError(
+            "{name} has over {limit:,} rows; split it into smaller files.",
+            name=name,
+            limit=MAX_ROWS,
+        )
     grid = list(map(_cells, rows))
     first = next((i for i, cells in enumerate(grid) if any(map(_TARGET.match, cells))), None)
     if first is None:
-        raise MarqabError(f"{name} has no address, #hashtag or @account in it.")
+        raise MarqabError("{name} has no address, #hashtag or @account in it.", name=name)
     start, fields = _header([reading.columns, *grid[:first]], grid[first])
     return [
-        (f"{reading.unit} {row.place}", _given(row, fields, cells))
+        (place_in_file(reading.unit, row.place), _given(row, fields, cells))
         for row, cells in list(zip(rows, grid, strict=True))[first if start is None else start :]
         if row.problem or any(cells)
     ]
@@ -56,7 +60,7 @@ def _header(above: list[list[str]], first: list[str]) -> tuple[int | None, dict[
 
 def _given(row: Row, fields: dict[str, int], cells: list[str]) -> Given | MarqabError:
     if row.problem:
-        return MarqabError(f"{row.problem}.")
+        return MarqabError(row.problem)
     given = {name: cells[at] for name, at in fields.items() if at < len(cells) and cells[at]}
     if "target" not in given:
         return MarqabError("It has no address.")
@@ -67,5 +71,5 @@ def _cells(row: Row) -> list[str]:
     try:
         return [cell_text(value) for value in row.values.values()]
     except RowError as error:
-        row.problem = str(error)
+        row.problem = error.message
         return []

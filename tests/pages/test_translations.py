@@ -1,4 +1,5 @@
 import ast
+import pickle
 import re
 
 import pytest
@@ -10,11 +11,13 @@ from marqab.crawlers.urls import parse_target
 from marqab.errors import MarqabError
 from marqab.jobs.importing import preview_file
 from marqab.labels import HATE_DEFINITION
-from marqab.translation import LANGUAGES, LOCALES
+from marqab.translation import LANGUAGES, LOCALES, PLACEHOLDER, Message, at, pack, translate, unpack
 from marqab.web.pages.messages import translate_message
 from marqab.web.pages.render import STATIC, TEMPLATES, environment
+from tests.pages.messages import python_messages
 
 TRANSLATED = [language for language in LANGUAGES if language != "en"]
+UNCONVERTED = ("alerts/", "crawlers/", "jobs/", "storage/")
 
 
 @pytest.fixture(scope="module")
@@ -23,19 +26,12 @@ def used():
     options = {"**.html": {"silent": "false", "extensions": "jinja2.ext.do"}}
     found = extract_from_dir(TEMPLATES, methods, options)
     marked = {first(message): path for path, _, message, _, _ in found}
-    return marked | python_messages() | {HATE_DEFINITION: "labels"}
+    written = {each.id: each.place for each in converted() if each.id}
+    return marked | written | {HATE_DEFINITION: "labels"}
 
 
-def python_messages():
-    found = {}
-    for path in LOCALES.parent.rglob("*.py"):
-        for call in ast.walk(ast.parse(path.read_bytes())):
-            name = isinstance(call, ast.Call) and ast.unparse(call.func).rpartition(".")[2]
-            marked = name in ("Message", "N_", "gettext", "ngettext")
-            if marked or (name and name.endswith("Error") and call.keywords):
-                texts = [arg.value for arg in call.args if isinstance(arg, ast.Constant)]
-                found |= dict.fromkeys(texts[:1], path.name)
-    return found
+def converted():
+    return [each for each in python_messages() if not each.place.startswith(UNCONVERTED)]
 
 
 def first(message):
@@ -52,6 +48,29 @@ def messages(language):
 def test_no_string_lacks_a_translation(used, language):
     done = {first(m.id) for m in messages(language) if first(m.string) and not m.fuzzy}
     assert {message: path for message, path in used.items() if message not in done} == {}
+
+
+def test_no_message_is_finished_before_it_is_looked_up():
+    """Use an id and values in place of an f-string, and a `Message` in an `HTTPException`."""
+    assert [each.place for each in converted() if each.id is None] == []
+
+
+def test_each_message_has_its_values_and_names_no_command_line_flag():
+    for each in python_messages():
+        wanted = {name for name, _ in PLACEHOLDER.findall(each.id or "")}
+        assert each.values is None or wanted <= each.values, each
+    assert [each for each in converted() if re.search(r"(^|\W)--[a-z]", each.id or "")] == []
+
+
+def test_a_message_survives_storage_and_its_values_stay_text():
+    limit = Message("Give at most {max_length} characters.", "See --name.", max_length="{place}")
+    message = at("a.csv", MarqabError(limit).message)
+    for copy in (message, unpack(pack(message)), pickle.loads(pickle.dumps(message))):
+        assert copy == "a.csv: Give at most {place} characters. See --name."
+        assert translate("en", copy) == "a.csv: Give at most {place} characters."
+        assert translate("fr", copy) == "a.csv\u00a0: Saisissez au plus {place} caractères."
+    for plain in ("Stopped.", "12", '{"id": 1, "cli": 2, "values": 3}', "[" * 5000):
+        assert translate("ar", unpack(pack(plain))) == plain
 
 
 def test_no_translation_outlives_its_english(used):
@@ -77,6 +96,8 @@ def test_translations_keep_their_placeholders(language):
                 set(re.findall(r"%\(\w+\)|%", t)) for t in (message.id, message.string)
             )
             assert given == wanted, message.id
+            names = [set(PLACEHOLDER.findall(text)) for text in (message.id, message.string)]
+            assert "{}" in message.id or names[0] == names[1], message.id
 
 
 @pytest.mark.parametrize("language", TRANSLATED)

@@ -129,7 +129,7 @@ def test_an_authenticator_in_a_backup_works_only_with_the_key(site, tmp_path):
     with open_store(settings) as store, closing(Site(settings, store)) as restored:
         restore_backup(store, backup)
         refused = sign_in(restored, code=codes.at(int(time.time()) + 30))
-        assert refused.status_code == 400 and "marqab account reset" in refused.text
+        assert refused.status_code == 400 and "reset your account" in refused.text
         assert sign_in(restored, password="a wrong one").status_code == 401
         save_key(settings, checked_key(site.store))
         assert sign_in(restored, code=codes.at(int(time.time()) + 30)).is_success

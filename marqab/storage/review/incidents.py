@@ -44,7 +44,9 @@ incident_notes = Table(
 def post_pk(connection: Connection, platform: str, id: str) -> int:
     pk = connection.scalar(select(posts.c.pk).where(has_key(platform, id)))
     if pk is None:
-        raise NotFoundError(f"No post with the id {id!r} is stored under {platform!r}.")
+        raise NotFoundError(
+            "No post with the id {id!r} is stored under {platform!r}.", id=id, platform=platform
+        )
     return pk
 
 
@@ -59,7 +61,7 @@ def mark_incident(
     """Open an incident, or add a note to one or change its status."""
     _check_status(status)
     if len(note := (note or "").strip()) > MAX_NOTE_LENGTH:
-        raise MarqabError(f"A note may have {MAX_NOTE_LENGTH:,} characters at most.")
+        raise MarqabError("A note may have {limit:,} characters at most.", limit=MAX_NOTE_LENGTH)
     with store.write() as connection:
         pk, moment = post_pk(connection, platform, id), now()
         before = connection.scalar(select(incidents.c.status).where(incidents.c.post == pk))
@@ -76,7 +78,7 @@ def unmark_incident(store: Store, platform: str, id: str) -> None:
     with store.write() as connection:
         this = incidents.c.post == post_pk(connection, platform, id)
         if not connection.execute(delete(incidents).where(this)).rowcount:
-            raise NotFoundError(f"The post {id!r} is not an incident.")
+            raise NotFoundError("The post {id!r} is not an incident.", id=id)
 
 
 def get_incident(store: Store, platform: str, id: str) -> Incident | None:
@@ -108,4 +110,8 @@ def _load(connection: Connection, these: ColumnElement[bool]) -> list[Incident]:
 
 def _check_status(status: str | None) -> None:
     if status and status not in STATUSES:
-        raise MarqabError(f"{status!r} is not a status: choose from {', '.join(STATUSES)}.")
+        raise MarqabError(
+            "{status!r} is not a status: choose from {choices}.",
+            status=status,
+            choices=list(STATUSES),
+        )

@@ -70,14 +70,14 @@ def read_item(connection: Connection, project: Project, item: int) -> Any:
     query = select(items, posts.c.text).join(posts).where(items.c.project == project.id)
     row = connection.execute(query.where(items.c.id == item, items.c.state != RESERVE)).first()
     if row is None:
-        raise NotFoundError(f"{project.name} has no item {item}.")
+        raise NotFoundError("{name} has no item {item}.", name=project.name, item=item)
     return row
 
 
 def item_of_post(connection: Connection, project: Project, pk: int) -> int:
     query = select(items.c.id).where(items.c.project == project.id, items.c.post == pk)
     if (item := connection.scalar(query)) is None:
-        raise NotFoundError(f"There is no post {pk}.")
+        raise NotFoundError("There is no post {pk}.", pk=pk)
     return item
 
 

@@ -40,7 +40,7 @@ def insert_project(connection: Connection, name: str, **values: Any) -> Project:
     values = {"dialects": {}, "queues": [], "created_at": now(), **values}
     statement = insert(connection, projects).values(name=name, **values).on_conflict_do_nothing()
     if (row := connection.execute(statement.returning(projects)).first()) is None:
-        raise MarqabError(f"There is already a review project or audit called {name!r}.")
+        raise MarqabError("There is already a review project or audit called {name!r}.", name=name)
     return Project(*row)
 
 
@@ -48,7 +48,7 @@ def read_project(connection: Connection, which: int | str) -> Project:
     """The project with that id or name."""
     column = projects.c.name if isinstance(which, str) else projects.c.id
     if (row := connection.execute(select(projects).where(column == which)).first()) is None:
-        raise NotFoundError(f"There is no review project or audit {which!r}.")
+        raise NotFoundError("There is no review project or audit {which!r}.", which=which)
     return Project(*row)
 
 

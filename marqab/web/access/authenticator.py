@@ -36,7 +36,8 @@ def spend_code(store: Store, account: Account, code: str) -> bool:
 def _unsealed(store: Store, sealed: str) -> str:
     if (secret := unseal_with_key(sealed, find_key(store.settings) or "")) is None:
         raise MarqabError(
-            "Your code cannot be checked, because the store's pseudonym key is not on this server. "
-            "Put the key back, or have an admin or `marqab account reset NAME` reset your account."
+            "Your code cannot be checked, because the store's pseudonym key is not on this "
+            "server. Put the key back, or have an admin reset your account.",
+            cli="See `marqab account reset`.",
         )
     return secret

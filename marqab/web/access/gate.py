@@ -7,9 +7,11 @@ from urllib.parse import quote
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Message as AsgiMessage
 
 from marqab.storage.access.credentials import TOKEN_PREFIX
+from marqab.translation import Message
 from marqab.web.access.callers import Callers
 from marqab.web.access.cookies import cookie_name, csrf_token
 from marqab.web.access.hosts import Hosts
@@ -66,18 +68,22 @@ class Gate:
         if path == "/healthz":
             return None
         if not self._hosts.allows(headers.get(b"host", "")):
-            message = "Marqab does not answer to this host name; set MARQAB_PUBLIC_URL to use it."
+            message = Message(
+                "Marqab does not answer to this host name; set MARQAB_PUBLIC_URL to use it."
+            )
             return Response(message, 400, media_type="text/plain")
         if path.startswith("/static/"):
             return None
         await self._identify(request, headers)
         if request.method not in SAFE_METHODS and self._is_cross_site(request, headers):
-            raise HTTPException(403, "This request came from another site.")
+            raise HTTPException(403, Message("This request came from another site."))
         if request.state.caller or path in _OPEN_PATHS or path.startswith(_OPEN_FOLDERS):
             return None
         if request.method == "GET" and is_page(request):
             return _to_sign_in(request)
-        raise HTTPException(401, "Sign in, or send a valid token.", {"WWW-Authenticate": "Bearer"})
+        raise HTTPException(
+            401, Message("Sign in, or send a valid token."), {"WWW-Authenticate": "Bearer"}
+        )
 
     async def _identify(self, request: Request, headers: Headers) -> None:
         state = request.scope["state"]
@@ -129,7 +135,7 @@ def _with_headers(send: Send, path: str, nonce: str, secure: bool) -> Send:
     if path.startswith("/static/"):
         defaults[b"cache-control"] = b"no-cache"
 
-    async def send_with_headers(message: Message) -> None:
+    async def send_with_headers(message: AsgiMessage) -> None:
         if message["type"] == "http.response.start":
             own = message.get("headers", [])
             for name, _ in own:

@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 
+from marqab.translation import Message
 from marqab.web.access.gate import SAFE_METHODS
 from marqab.web.access.scopes import OWN_ACCOUNT, SCOPES, Caller
 
@@ -43,21 +44,25 @@ def guards_of(route: Any) -> list[Guard]:
 
 async def refuse_unguarded(request: Request) -> None:
     if not guards_of(request.scope["route"]):
-        raise HTTPException(403, "This route names no scope, so nobody may use it.")
+        raise HTTPException(403, Message("This route names no scope, so nobody may use it."))
 
 
 async def current_caller(request: Request) -> Caller:
     if request.state.caller is None:
-        raise HTTPException(401, "Sign in, or send a valid token.", {"WWW-Authenticate": "Bearer"})
+        raise HTTPException(
+            401, Message("Sign in, or send a valid token."), {"WWW-Authenticate": "Bearer"}
+        )
     return request.state.caller
 
 
 def _refusal(caller: Caller, scope: str) -> str:
     if caller.token is None:
-        return "Your role does not allow this; ask an admin."
+        return Message("Your role does not allow this; ask an admin.")
     if scope == OWN_ACCOUNT:
-        return "A token cannot do this; sign in with a browser."
-    return f"This needs a token with the {scope} scope, sent in the Authorization header."
+        return Message("A token cannot do this; sign in with a browser.")
+    return Message(
+        "This needs a token with the {scope} scope, sent in the Authorization header.", scope=scope
+    )
 
 
 async def _check_csrf(request: Request) -> None:
@@ -65,7 +70,7 @@ async def _check_csrf(request: Request) -> None:
     if given is None and request.headers.get("content-type", "").startswith(_FORMS):
         given = (await request.form()).get("csrf_token")
     if not hmac.compare_digest(str(given).encode(), request.state.csrf_token.encode()):
-        raise HTTPException(403, "This page is out of date; reload it and try again.")
+        raise HTTPException(403, Message("This page is out of date; reload it and try again."))
 
 
 class GuardedFirst(APIRoute):

@@ -14,6 +14,7 @@ from marqab.storage.access.credentials import (
     revoke_all,
 )
 from marqab.storage.store import Store
+from marqab.translation import Message
 from marqab.web.access.authenticator import spend_code
 from marqab.web.access.cookies import SESSION_LIFETIME, csrf_token, set_session
 from marqab.web.access.passwords import hash_password, is_password
@@ -21,7 +22,7 @@ from marqab.web.access.team import canonical_name
 from marqab.web.dependencies import client_address
 from marqab.web.runtime import runtime_of
 
-_SPENT = "This link has been used or has expired; ask an admin for a new one."
+_SPENT = Message("This link has been used or has expired; ask an admin for a new one.")
 
 
 def check_sign_in(request: Request, name: str, password: str, code: str) -> Account:
@@ -33,7 +34,7 @@ def check_sign_in(request: Request, name: str, password: str, code: str) -> Acco
         # An unknown name is not kept: it is often a password typed in the wrong box.
         actor = account.name if account else "(unknown)"
         audit_log.record(runtime.store, actor, "session.refuse", address=address)
-        raise HTTPException(401, "The name, password or code is wrong.")
+        raise HTTPException(401, Message("The name, password or code is wrong."))
     runtime.throttle.forgive(name, address)
     return account
 
@@ -44,7 +45,7 @@ def confirm_password(request: Request, account: Account, password: str) -> None:
         throttle, address = runtime_of(request).throttle, client_address(request)
         throttle.attempt(account.name, address)
         if not is_password(account, password):
-            raise HTTPException(403, "The current password is wrong.")
+            raise HTTPException(403, Message("The current password is wrong."))
         throttle.forgive(account.name, address)
 
 

@@ -39,7 +39,9 @@ def checked_name(name: str) -> str:
 
 def named_account(store: Store, name: str) -> Account:
     if (account := find_account(store, canonical_name(name))) is None:
-        raise NotFoundError(f"No account is named {name!r}; `marqab account list` shows them.")
+        raise NotFoundError(
+            "No account is named {name!r}.", name=name, cli="`marqab account list` shows them."
+        )
     return account
 
 
@@ -61,7 +63,7 @@ def owner_link(store: Store) -> str:
 def invite(store: Store, name: str, role: str) -> tuple[Account, str]:
     """A new account, and the path of the one-time link at which it chooses its password."""
     if role not in ROLES:
-        raise MarqabError(f"The role must be one of {', '.join(ROLES)}.")
+        raise MarqabError("The role must be one of {choices}.", choices=list(ROLES))
     owner(store)
     account = add_account(store, checked_name(name), role)
     return account, _link(store, "password_link", account)
@@ -91,9 +93,13 @@ def make_token(
     store: Store, account: Account, label: str, scopes: Collection[str], days: int | None
 ) -> tuple[int, str]:
     if not scopes or not set(scopes) <= set(SCOPES):
-        raise MarqabError(f"Give one or more of these scopes: {', '.join(SCOPES)}.")
+        raise MarqabError("Give one or more of these scopes: {choices}.", choices=list(SCOPES))
     if beyond := sorted(set(scopes) - ROLE_SCOPES[account.role]):
-        raise MarqabError(f"A {account.role} cannot make a token with the {beyond[0]} scope.")
+        raise MarqabError(
+            "A {role} cannot make a token with the {beyond} scope.",
+            role=account.role,
+            beyond=beyond[0],
+        )
     if account.disabled:
         raise MarqabError("That account is disabled; enable it first.")
     if not label.strip():

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 
+from marqab.translation import Message
+
 WINDOW_SECONDS = 15 * 60
 # The limit for a name alone is high, so that one stranger cannot lock its owner out.
 PER_NAME_AND_ADDRESS, PER_ADDRESS, PER_NAME = 5, 30, 50
@@ -34,7 +36,7 @@ class Throttle:
             while self._attempts and self._attempts[0].at <= this.at - WINDOW_SECONDS:
                 self._attempts.popleft()
             if wait := self._wait(this):
-                message = "Too many attempts; wait 15 minutes and try again."
+                message = Message("Too many attempts; wait 15 minutes and try again.")
                 raise HTTPException(429, message, {"Retry-After": str(wait)})
             self._attempts.append(this)
 

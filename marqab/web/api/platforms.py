@@ -45,8 +45,9 @@ def open_sign_in_window(
     """Open the collector's browser, as `marqab login` does. Only for someone at this machine."""
     if settings.public_url or client_address(request) not in ("127.0.0.1", "::1"):
         raise MarqabError(
-            f"The window would open on the server; run `marqab login {platform}` on the machine "
-            "that collects."
+            "The window would open on the server; run `marqab login {platform}` on the "
+            "machine that collects.",
+            platform=platform,
         )
     window: Future[bool] = Future()
     threading.Thread(target=_sign_in, args=[settings, platform, window], daemon=True).start()

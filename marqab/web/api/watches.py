@@ -13,6 +13,7 @@ from marqab.settings import Settings
 from marqab.storage.collection.coverage import collection_runs
 from marqab.storage.collection.tags import checked_name, set_tags, tags_by_watch
 from marqab.storage.store import Store
+from marqab.translation import at
 from marqab.web.access.guards import GuardedFirst
 from marqab.web.api.imports import file_name
 from marqab.web.dependencies import AuditDep, SettingsDep, StoreDep, needs
@@ -76,7 +77,7 @@ def add_watches_from_a_spreadsheet(
             tags = _TAG_SEPARATORS.split(row.pop("tags", ""))
             result.added.append(_add(store, settings, tags=tags, **row).name)
         except MarqabError as error:
-            result.problems.append(translated(request, f"{place}: {error}"))
+            result.problems.append(translated(request, at(place, error.message)))
     audit("watch.add", file_name(file), watches=result.added)
     return result
 
