@@ -22,7 +22,6 @@ from marqab.web.pages.render import STATIC
 from marqab.web.plain_input import PlainInput
 from marqab.web.redraws import RedrawsInTurn
 from marqab.web.runtime import Runtime
-from marqab.web.shortcut import ClassifyShortcut
 
 MAX_BODY_BYTES = 4 * 2**20
 
@@ -45,7 +44,6 @@ def create_app(settings: Settings, store: Store | None = None) -> FastAPI:
     handle_errors(app)
     # The last one added is the first to see a request.
     app.add_middleware(RedrawsInTurn, is_stopping=lambda: runtime.feed.closed)
-    app.add_middleware(ClassifyShortcut, batcher=runtime.batcher)
     app.add_middleware(Gate, hosts=hosts, callers=runtime.callers)
     app.add_middleware(PlainInput)
     app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=settings.trusted_proxies)
