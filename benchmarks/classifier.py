@@ -51,7 +51,7 @@ def int8_peers(peer: str) -> dict[int, Run]:
     if not graph.exists():
         from transformers import AutoModelForSequenceClassification
 
-        from marqab.training.encoder_graph import export_encoder
+        from marqab.training.saving.encoder_graph import export_encoder
 
         graph.parent.mkdir(exist_ok=True)
         export_encoder(AutoModelForSequenceClassification.from_pretrained(folder), graph, int8=True)

@@ -13,7 +13,7 @@ from marqab.errors import MarqabError, require_extra
 if TYPE_CHECKING:
     from marqab.classifiers.classifier import Classifier
     from marqab.files.records import ReadOptions
-    from marqab.training.contest import Contest
+    from marqab.training.measuring.contest import Contest
 
 app = typer.Typer()
 model_app = typer.Typer(help="Show, promote or roll back the model.", no_args_is_help=True)
@@ -56,9 +56,9 @@ def train(
     require_extra("train")
     from marqab.classifiers.classifier import Classifier, choose_device
     from marqab.settings import load_settings
-    from marqab.training import data
     from marqab.training import recipe as recipes
-    from marqab.training.contest import contest
+    from marqab.training.corpora import data
+    from marqab.training.measuring.contest import contest
     from marqab.training.train import train as run
 
     plan = recipes.choose(recipe, base, distil, epochs)
@@ -91,9 +91,9 @@ def evaluate(
     format: TableOrJson = "table",
 ) -> None:
     """Measure a model on labelled rows, leaving out any that it was trained on."""
-    from marqab.training import data
-    from marqab.training import evaluate as figures
-    from marqab.training.contest import unseen
+    from marqab.training.corpora import data
+    from marqab.training.measuring import evaluate as figures
+    from marqab.training.measuring.contest import unseen
 
     rows = data.Sources(files, (), options, label_column).read() if files else data.team_rows()
     classifier = _classifier(model)
@@ -137,8 +137,8 @@ def promote(
     from marqab.settings import load_settings
     from marqab.storage import promotion
     from marqab.storage.store import open_store
-    from marqab.training import data
-    from marqab.training.contest import contest
+    from marqab.training.corpora import data
+    from marqab.training.measuring.contest import contest
 
     settings = load_settings()
     if settings.model:

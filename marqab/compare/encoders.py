@@ -14,7 +14,7 @@ from marqab.compare.lessons import Lesson
 from marqab.compare.neural import Neural
 from marqab.compare.recipes import System
 from marqab.errors import MarqabError
-from marqab.training.encoder_graph import Logits, export_module
+from marqab.training.saving.encoder_graph import Logits, export_module
 
 _ABMM_LAYERS = 4
 _LOADING = {"dtype": torch.float32, "attn_implementation": "eager"}

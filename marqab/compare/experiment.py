@@ -27,7 +27,7 @@ from marqab.compare.tasks import (
 from marqab.compare.tokens import clean
 from marqab.errors import MarqabError
 from marqab.review.design import Integers
-from marqab.training.metrics import macro_f1
+from marqab.training.measuring.metrics import macro_f1
 
 FEWEST_DIALECT_ROWS = 30
 # Told what is being trained, and how many of its steps are done.

@@ -15,8 +15,8 @@ from marqab.compare.lessons import Lesson
 from marqab.compare.recipes import Recipe
 from marqab.compare.tokens import encode
 from marqab.review.design import Floats, Integers
-from marqab.training.encoder_graph import export_module
-from marqab.training.metrics import macro_f1
+from marqab.training.measuring.metrics import macro_f1
+from marqab.training.saving.encoder_graph import export_module
 
 _TEXTS_AT_ONCE = 64
 # Texts of like length share a batch, within random pools of this many batches.

@@ -9,20 +9,21 @@ from marqab.classifiers.card import Head, ModelCard, locate
 from marqab.classifiers.encoder_cpu import encoder_input
 from marqab.classifiers.passages import HARMS
 from marqab.classifiers.tokens import tokenise
-from marqab.training import distil, finish
-from marqab.training.correct import correct
-from marqab.training.data import Data
-from marqab.training.encoder import Encoder, adapt
-from marqab.training.examples import doubt_foreign_rows, made_rows
-from marqab.training.graph import save_network
+from marqab.training.corpora.data import Data
+from marqab.training.corpora.model_labels import with_model_labels
+from marqab.training.fitting import distil
+from marqab.training.fitting.encoder import Encoder, adapt
+from marqab.training.fitting.lessons import sheets
+from marqab.training.fitting.linear import LinearModel
+from marqab.training.fitting.loop import console
+from marqab.training.fitting.losses import Losses, gold_labels
+from marqab.training.fitting.refine import correct
+from marqab.training.fitting.vocabulary import prune
 from marqab.training.heads import Row, standard_heads
-from marqab.training.lessons import sheets
-from marqab.training.linear import LinearModel
-from marqab.training.loop import console
-from marqab.training.losses import Losses, gold_labels
-from marqab.training.model_labels import with_model_labels
+from marqab.training.made.examples import doubt_foreign_rows, made_rows
 from marqab.training.recipe import Recipe
-from marqab.training.vocabulary import prune
+from marqab.training.saving import finish
+from marqab.training.saving.graph import save_network
 
 
 def build(

@@ -8,7 +8,7 @@ from pathlib import Path
 from marqab.classifiers.card import CARD_FILE, ModelCard, load_card
 from marqab.classifiers.classifier import Classifier
 from marqab.errors import MarqabError
-from marqab.training.data import Data
+from marqab.training.corpora.data import Data
 from marqab.training.heads import extended, standard_heads
 from marqab.training.recipe import Recipe
 

@@ -20,11 +20,12 @@ from marqab.classifiers.dotless import WORDS_FILE
 from marqab.classifiers.encoder_cpu import encoder_input
 from marqab.classifiers.network import DeviceTokens, load_network
 from marqab.classifiers.tokens import MAX_TOKENS, Integers, tokenise
-from marqab.training import distil, finish
-from marqab.training.graph import save_network
+from marqab.training.fitting import distil
+from marqab.training.fitting.loop import optimise, shuffled_batches
+from marqab.training.fitting.losses import Losses, gold_labels
 from marqab.training.heads import Row
-from marqab.training.loop import optimise, shuffled_batches
-from marqab.training.losses import Losses, gold_labels
+from marqab.training.saving import finish
+from marqab.training.saving.graph import save_network
 
 _EPOCHS, _FEWEST_STEPS, _BATCH_TOKENS = 4, 60, 512
 _TABLE_RATE, _RATE, _ENCODER_RATE, _HEAD_RATE = 6e-3, 3e-5, 2e-5, 1e-3
@@ -131,7 +132,7 @@ def _ngram(card: ModelCard, heads: list[Head], texts: list[str], device: str) ->
 
 
 def _encoder(card: ModelCard, heads: list[Head], texts: list[str], device: str) -> _Learner:
-    from marqab.training.encoder import Encoder
+    from marqab.training.fitting.encoder import Encoder
 
     encoder = Encoder(card.folder, sum(len(head.values) for head in card.heads), device)
     model, subwords = encoder.model, encoder.read(texts)

@@ -7,8 +7,8 @@ from random import Random
 import pytest
 
 from marqab.classifiers.encoder_cpu import encoder_input
-from marqab.training.arabizi import transliterate
-from marqab.training.evaluate import evaluate
+from marqab.training.made.arabizi import transliterate
+from marqab.training.measuring.evaluate import evaluate
 from tests.classifiers.samples import ABUSIVE, HATEFUL
 
 

@@ -3,9 +3,9 @@ import json
 from random import Random
 
 from marqab.classifiers.card import text_digest
-from marqab.training import model_labels
-from marqab.training.model_labels import with_model_labels
-from marqab.training.written import written_rows
+from marqab.training.corpora import model_labels
+from marqab.training.corpora.model_labels import with_model_labels
+from marqab.training.made.written import written_rows
 from tests.classifiers.samples import DIALECTS
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from marqab import Classifier
-from marqab.training import linear, loop
+from marqab.training.fitting import linear, loop
 from marqab.training.recipe import RECIPES, load_recipe
 from tests.classifiers.samples import ABUSIVE, CALM, HATEFUL
 from tests.training.conftest import RUDE, SLUR

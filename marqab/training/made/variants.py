@@ -2,8 +2,8 @@
 
 from random import Random
 
-from marqab.training.arabizi import transliterate
-from marqab.training.groups import named_groups, random_group, swapped
+from marqab.training.made.arabizi import transliterate
+from marqab.training.made.groups import named_groups, random_group, swapped
 
 _MOST_WORDS = 56
 _CONFUSED = dict(zip("ذزثسضظصقكغهتدجءا", "زذسثظضسكقغاطذچاه", strict=True))

@@ -13,8 +13,8 @@ from marqab.classifiers.batches import by_token_budget
 from marqab.classifiers.cpu import GRAPH_FILE
 from marqab.classifiers.encoder_torch import Subwords
 from marqab.classifiers.tokens import Integers
-from marqab.training.loop import half_precision, optimise, shuffled_batches
-from marqab.training.losses import Gold, Losses
+from marqab.training.fitting.loop import half_precision, optimise, shuffled_batches
+from marqab.training.fitting.losses import Gold, Losses
 from marqab.training.recipe import Recipe
 
 _SUBWORDS = 128
@@ -103,7 +103,7 @@ class Encoder:
 
     def save(self, folder: Path) -> None:
         """Whole weights for a GPU and for further training, and an int8 graph for a CPU."""
-        from marqab.training.encoder_graph import export_encoder
+        from marqab.training.saving.encoder_graph import export_encoder
 
         self.tokenizer.backend_tokenizer.no_truncation()
         self.tokenizer.save_pretrained(folder)

@@ -9,9 +9,9 @@ from sklearn.metrics import cohen_kappa_score
 from marqab.classifiers.card import Head, columns
 from marqab.classifiers.scores import Matrix, probabilities
 from marqab.classifiers.tokens import Integers
-from marqab.training.corpora import ORDINARY, by_corpus
+from marqab.training.corpora.roles import ORDINARY, by_corpus
 from marqab.training.heads import Row, answers
-from marqab.training.metrics import f1, macro_f1
+from marqab.training.measuring.metrics import f1, macro_f1
 
 _LEAST_EXAMPLES = 10
 # Agreement with the labels beyond chance; a constant or random answer has 0.

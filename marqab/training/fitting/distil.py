@@ -11,11 +11,11 @@ from torch.nn import functional
 
 from marqab.classifiers.network import DeviceTokens, Network
 from marqab.classifiers.tokens import MAX_TOKENS, Integers, Tokens
-from marqab.training.encoder import Encoder
-from marqab.training.lessons import Sheet
-from marqab.training.linear import LinearModel
-from marqab.training.loop import half_precision, optimise, shuffled_batches
-from marqab.training.losses import Losses
+from marqab.training.fitting.encoder import Encoder
+from marqab.training.fitting.lessons import Sheet
+from marqab.training.fitting.linear import LinearModel
+from marqab.training.fitting.loop import half_precision, optimise, shuffled_batches
+from marqab.training.fitting.losses import Losses
 from marqab.training.recipe import Recipe
 
 _TABLE_RATE, _RATE = 6e-3, 1.2e-3

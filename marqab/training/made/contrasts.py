@@ -10,11 +10,11 @@ from functools import partial
 from random import Random
 
 from marqab.text import normalise
-from marqab.training.arabizi import transliterate
-from marqab.training.examples import HARMLESS, QUOTES, made_row
-from marqab.training.groups import PHRASES, random_group
 from marqab.training.heads import Row
-from marqab.training.variants import crop
+from marqab.training.made.arabizi import transliterate
+from marqab.training.made.examples import HARMLESS, QUOTES, made_row
+from marqab.training.made.groups import PHRASES, random_group
+from marqab.training.made.variants import crop
 
 _PHRASES = PHRASES["contrasts"]
 

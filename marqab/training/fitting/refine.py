@@ -9,16 +9,16 @@ from torch import Tensor
 from marqab.classifiers.card import Head, columns
 from marqab.classifiers.network import DeviceTokens, Network
 from marqab.classifiers.tokens import Integers, tokenise
-from marqab.training.arabizi import transliterate
-from marqab.training.contrasts import contrast_rows
-from marqab.training.distil import batch_logits, parameter_groups
-from marqab.training.examples import has_arabic
+from marqab.training.fitting.distil import batch_logits, parameter_groups
+from marqab.training.fitting.loop import optimise, shuffled_batches
+from marqab.training.fitting.losses import Gold, Losses, gold_labels
 from marqab.training.heads import Row
-from marqab.training.loop import optimise, shuffled_batches
-from marqab.training.losses import Gold, Losses, gold_labels
+from marqab.training.made.arabizi import transliterate
+from marqab.training.made.contrasts import contrast_rows
+from marqab.training.made.examples import has_arabic
+from marqab.training.made.variants import respelt
+from marqab.training.made.written import written_rows
 from marqab.training.recipe import Recipe
-from marqab.training.variants import respelt
-from marqab.training.written import written_rows
 
 _ROUNDS, _BATCH_TOKENS, _TABLE_RATE, _RATE = 2, 4096, 9e-3, 2.5e-4
 _CONTRAST_SHARE, _WRITTEN_SHARE, _REHEARSED_SHARE = 0.14, 0.19, 0.18

@@ -10,11 +10,11 @@ from pathlib import Path
 from random import Random
 
 from marqab.text import normalise_many
-from marqab.training.arabizi import transliterate
-from marqab.training.examples import HARMLESS, has_arabic, made_row
-from marqab.training.groups import named_groups, random_group, swapped
 from marqab.training.heads import Row
-from marqab.training.variants import crop
+from marqab.training.made.arabizi import transliterate
+from marqab.training.made.examples import HARMLESS, has_arabic, made_row
+from marqab.training.made.groups import named_groups, random_group, swapped
+from marqab.training.made.variants import crop
 
 _FILE = Path(__file__).with_name("written.csv")
 _SHARES = {"post": 0.37, "rude": 0.13, "stance": 0.08, "word": 0.18, "insult": 0.24}

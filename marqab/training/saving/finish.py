@@ -9,10 +9,10 @@ from marqab.classifiers.classifier import Classifier
 from marqab.classifiers.dotless import WORDS_FILE
 from marqab.classifiers.tokens import tokenise
 from marqab.text import is_dotless, words
-from marqab.training.calibrate import calibrate
-from marqab.training.evaluate import validated
 from marqab.training.heads import Row
+from marqab.training.measuring.evaluate import validated
 from marqab.training.recipe import Recipe
+from marqab.training.saving.calibrate import calibrate
 
 _WORDS = 60_000
 

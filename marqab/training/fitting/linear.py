@@ -14,7 +14,7 @@ from torch import Tensor
 
 from marqab.classifiers.card import Head, columns
 from marqab.classifiers.tokens import Tokens
-from marqab.training.losses import Gold, Losses
+from marqab.training.fitting.losses import Gold, Losses
 
 _BITS = 20
 _SMOOTHING, _FLOOR = 1.0, 0.3

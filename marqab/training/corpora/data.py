@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from marqab.errors import MarqabError
 from marqab.labels import LABELS, Result
 from marqab.review.duplicates import split_of
-from marqab.training.corpora import TEST_ONLY
+from marqab.training.corpora.roles import TEST_ONLY
 from marqab.training.heads import Row, standard_heads
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ import numpy as np
 
 from marqab.classifiers.card import Head
 from marqab.labels import ARABIC_DIALECTS
-from marqab.training.corpora import ORDINARY
+from marqab.training.corpora.roles import ORDINARY
 from marqab.training.heads import Row, answers
-from marqab.training.metrics import calibration_error, f1, macro_f1
+from marqab.training.measuring.metrics import calibration_error, f1, macro_f1
 
 Pair = tuple[Row, Mapping[str, Any]]
 Table = list[dict[str, Any]]

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from random import Random
 
 from marqab.text import normalise, words
-from marqab.training.arabizi import transliterate
-from marqab.training.groups import PHRASES, any_of, named_groups, random_group, swapped
 from marqab.training.heads import Row
+from marqab.training.made.arabizi import transliterate
+from marqab.training.made.groups import PHRASES, any_of, named_groups, random_group, swapped
 
 HARMLESS = {"offensive": 0, "hate": 0, "vulgar": 0, "violence": 0}
 _PEOPLE, _THEM = any_of(PHRASES["people"]), any_of(PHRASES["people"] + PHRASES["them"])

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from marqab.classifiers.classifier import Classifier
-from marqab.training.evaluate import Table, flags_by
 from marqab.training.heads import Row
+from marqab.training.measuring.evaluate import Table, flags_by
 
 _FEWEST_ROWS = 30
 # Points of macro-F1. One dialect's figure rests on fewer rows, so it may vary more by chance.

@@ -8,7 +8,7 @@ from random import Random
 
 from marqab.classifiers.cpu import cores
 from marqab.classifiers.tokens import Tokens, tokenise
-from marqab.training.variants import Variants, respelt
+from marqab.training.made.variants import Variants, respelt
 
 _SHEET_SIZE = 200_000
 

@@ -1,0 +1,1 @@
+"""Labelled rows: reading them, dividing them, and the labels that ship with Marqab."""

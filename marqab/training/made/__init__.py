@@ -1,0 +1,1 @@
+"""Rows made up for training, which teach what real ones leave out. All are model-labelled."""

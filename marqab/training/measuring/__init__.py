@@ -1,0 +1,1 @@
+"""Measuring a model, alone or beside another."""
