@@ -1,5 +1,6 @@
 """Every setting, read from `MARQAB_*` environment variables or a `.env` file."""
 
+import os
 from pathlib import Path
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -122,12 +123,16 @@ class Settings(BaseSettings):
         except (KeyError, ValueError, OSError):
             raise ValueError("use a time zone such as Asia/Beirut") from None
 
+    @property
+    def default_database(self) -> Path:
+        return self.home.expanduser() / "marqab.db"
+
     def folder(self, *parts: str) -> Path:
         """The data folder, or one inside it, made on demand and closed to other users."""
         path = self.home.expanduser()
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if path.stat().st_mode & 0o077:
-            path.chmod(0o700)
+        if (mode := path.stat().st_mode) & 0o077 and os.access(path, os.W_OK):
+            path.chmod(mode & 0o700)
         for part in parts:
             path /= part
             path.mkdir(mode=0o700, exist_ok=True)

@@ -25,7 +25,7 @@ def owner_link() -> None:
     """Print a new one-time link that signs the owner in."""
     from marqab.web.access import team
 
-    with opened_store() as store:
+    with opened_store(create=True) as store:
         _print_link(store, team.owner_link(store))
         _audit(store, "account.link", team.owner(store).name)
 
@@ -48,7 +48,7 @@ def invite(
     """Add an account, and print the one-time link at which it chooses a password."""
     from marqab.web.access import team
 
-    with opened_store() as store:
+    with opened_store(create=True) as store:
         account, path = team.invite(store, name, role)
         _print_link(store, path)
         _audit(store, "account.invite", account.name, role=role)
@@ -83,7 +83,7 @@ def add_token(
     """Make a token and print it, this once."""
     from marqab.web.access import team
 
-    with opened_store() as store:
+    with opened_store(create=True) as store:
         scopes = " ".join(scope).replace(",", " ").split()
         holder = team.named_account(store, account) if account else team.owner(store)
         print(team.make_token(store, holder, label, scopes, days)[1])

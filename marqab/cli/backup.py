@@ -29,8 +29,8 @@ def backup(
     from marqab.storage.upkeep.backup import check_destination, write_backup
 
     with opened_store() as store:
-        check_destination(file)
         passphrase = None if unencrypted else _passphrase(store.settings, confirm=True)
+        check_destination(store, file, passphrase)
         with replacing(file) as stream, progress_bar("Backing up") as progress:
             manifest = write_backup(store, stream, passphrase, progress)
     opening = "Anyone can read it." if unencrypted else "Only the passphrase opens it."
@@ -52,7 +52,7 @@ def restore(
 
     if not file.is_file():
         raise MarqabError(f"There is no backup file {file}.")
-    with opened_store() as store:
+    with opened_store(create=True) as store:
         passphrase = _passphrase(store.settings, confirm=False) if is_encrypted(file) else None
         with progress_bar("Restoring") as progress:
             restored = restore_backup(store, file, passphrase, replace=replace, progress=progress)

@@ -105,7 +105,7 @@ def _once(target: "Target", record: Path | None, format: str, **options: Any) ->
         raise MarqabError("A news page is public, so report its address; --record is not needed.")
     options["watch"] = options["watch"] and checked_name("watch", options["watch"])
     with ExitStack() as stack:
-        store = stack.enter_context(opened_store())
+        store = stack.enter_context(opened_store(create=True))
         sink = stack.enter_context(closing(open_sink(store.settings, store)))
         if record:
             record.touch(0o600)

@@ -10,8 +10,9 @@ if TYPE_CHECKING:
 TableOrJson = Annotated[Literal["table", "json"], typer.Option(help="How to print the result.")]
 
 
-def opened_store() -> "Store":
+def opened_store(*, create: bool = False) -> "Store":
+    """Only a command that can be someone's first, and adds something, may `create` the store."""
     from marqab.settings import load_settings
-    from marqab.storage.store import open_store
+    from marqab.storage.opening import open_store
 
-    return open_store(load_settings())
+    return open_store(load_settings(), create=create)

@@ -8,7 +8,8 @@ from typer import Option
 
 from marqab.cli.common import opened_store
 from marqab.cli.incidents import Platform, Posts
-from marqab.errors import MarqabError
+from marqab.cli.output import say
+from marqab.errors import MarqabError, NotFoundError
 
 if TYPE_CHECKING:
     from marqab.storage.store import Store
@@ -33,14 +34,27 @@ def forget(
     if not (posts or author or author_of):
         raise MarqabError("Name a post, or pass --author or --author-of.")
     with opened_store() as store:
-        keys = [erasing.find_post_key(store, post, platform) for post in posts or ()]
-        authors = erasing.find_authors(store, author, platform) if author else []
-        authors += [_author_of(store, author_of, platform)] if author_of else []
+        was_interrupted = erasing.finish_erasing(store)
+        if was_interrupted:
+            print("Finished an erasure that had been interrupted.")
+        try:
+            keys = [erasing.find_post_key(store, post, platform) for post in posts or ()]
+            authors = erasing.find_authors(store, author, platform) if author else []
+            authors += [_author_of(store, author_of, platform)] if author_of else []
+        except NotFoundError as error:
+            # Running the interrupted command again must succeed, although its posts are gone.
+            if was_interrupted and len(posts or ()) + bool(author) + bool(author_of) == 1:
+                return say(str(error))
+            raise
         if sys.stdin.isatty() and not yes:
             typer.confirm("This cannot be undone. Erase?", abort=True, err=True)
-        erased = erasing.forget(store, keys, authors)
-        target = "authors" if authors else "posts"
-        record(store, COMMAND_LINE, "forget", target, {"posts": erased.posts})
+
+        def audit(count: int) -> None:
+            record(
+                store, COMMAND_LINE, "forget", "authors" if authors else "posts", {"posts": count}
+            )
+
+        erased = erasing.forget(store, keys, authors, audit)
     print(f"Posts erased: {erased.posts}. They will not be collected or imported again.")
     print("Marqab cannot reach:", *erased.out_of_reach, sep="\n- ")
 

@@ -48,7 +48,7 @@ def worker(
 @app.command()
 def migrate() -> None:
     """Create or upgrade the database's tables, and the Kafka topic if there is a broker."""
-    with opened_store() as store:
+    with opened_store(create=True) as store:
         say("The database is up to date.")
         if store.settings.kafka:
             require_extra("kafka")

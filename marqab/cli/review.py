@@ -46,7 +46,7 @@ def create(
     from marqab.review.projects import create_project
 
     questions = choose_questions(preset, ask or (), [*map(_own_question, question or ())])
-    with opened_store() as store:
+    with opened_store(create=True) as store:
         project = create_project(store, name, questions, reviewers, guideline)
     asked = ", ".join(question.key for question in questions)
     say(f"Created {project.name}, which asks: {asked}. Add posts with marqab review queue.")

@@ -26,7 +26,7 @@ def add_subject(
     from marqab.storage.query.rates import totals
     from marqab.storage.query.subjects import save_subject
 
-    with opened_store() as store:
+    with opened_store(create=True) as store:
         saved = save_subject(store, name, spellings or ())
         found = totals(store, Filters(subjects=(saved.name,)))
     say(f"{saved.name} is mentioned in {found['posts'] + found['unassessed']:,} stored posts.")
@@ -62,7 +62,7 @@ def set_tags(
     from marqab.storage.query.choices import check_names
     from marqab.storage.query.filters import Filters
 
-    with opened_store() as store:
+    with opened_store(create=True) as store:
         check_names(store, Filters(watches=(watch,)))
         set_tags(store, watch, tags or ())
 

@@ -48,7 +48,7 @@ def add(
     from marqab.storage.collection.tags import checked_name, set_tags
 
     tags = [checked_name("tag", each) for each in tag or ()]
-    with opened_store() as store:
+    with opened_store(create=True) as store:
         where = platform and platform.value
         watch = add_watch(store, store.settings, target, name, priority.value, where)
         if tags:

@@ -4,16 +4,19 @@ import logging
 import shutil
 import threading
 import time
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+
+from sqlalchemy.exc import OperationalError
 
 from marqab.errors import MarqabError, NotFoundError
 from marqab.files.fields.captures import author_key
 from marqab.files.fields.links import locate, platform_name
 from marqab.post import now
 from marqab.settings import Settings
-from marqab.storage.store import Store
+from marqab.storage.store import Store, StoreUnavailableError, is_disk_failure
 from marqab.storage.upkeep import erasure
 from marqab.stream.logs import kind_of
 
@@ -25,8 +28,9 @@ OUT_OF_REACH = (
     "alerts already sent, and other people's posts that quote these",
 )
 _POSTGRES = "PostgreSQL's log and its unused space, until it vacuums and reuses them"
-_OPEN_LOG = "SQLite's log, which a long read is holding open; run `marqab retention` afterwards"
+_OPEN_LOG = "SQLite's log, which a long read is holding open; run this again afterwards"
 _EVERY_SECONDS = 6 * 3600
+_RETRY_SECONDS = 60
 _LONGEST_DAYS = 36_500
 
 log = logging.getLogger(__name__)
@@ -89,11 +93,39 @@ def find_authors(store: Store, author: str, platform: str | None = None) -> list
 
 
 def forget(
-    store: Store, keys: list[tuple[str, str]] | None = None, authors: list[str] | None = None
+    store: Store,
+    keys: Collection[tuple[str, str]] = (),
+    authors: Collection[str] = (),
+    audit: Callable[[int], None] = lambda posts: None,
 ) -> Erased:
-    erased = erasure.erase(store, set(keys or ()), set(authors or ()))
-    more = [_POSTGRES] if store.is_postgres else [] if erasure.scrub(store) else [_OPEN_LOG]
+    """`audit` is given the count once the erasure is certain, and before the slower scrub."""
+    erased = erasure.erase(store, set(keys), set(authors))
+    try:
+        audit(erased)
+    finally:
+        more = _scrub(store)
     return Erased(erased, [*OUT_OF_REACH, *more])
+
+
+def finish_erasing(store: Store) -> bool:
+    """Do the scrub that a crash, a full disk or a long read prevented. False if none is owed."""
+    if owed := erasure.is_scrub_owed(store):
+        _scrub(store)
+    return owed
+
+
+def _scrub(store: Store) -> list[str]:
+    """What still holds the text afterwards."""
+    try:
+        return [_POSTGRES] if store.is_postgres else [] if erasure.scrub(store) else [_OPEN_LOG]
+    except OperationalError as error:
+        if not is_disk_failure(error.orig):
+            raise
+        raise StoreUnavailableError(
+            "The posts are erased, but the disk is too full to overwrite what is left of their "
+            "words. Free some space, and Marqab will finish.",
+            cli="Run this command again, or `marqab serve`.",
+        ) from None
 
 
 def apply_retention(store: Store, days: int, stop: threading.Event | None = None) -> int:
@@ -107,23 +139,25 @@ def apply_retention(store: Store, days: int, stop: threading.Event | None = None
             break
     # Rewriting a large index takes a while, so the service does it only when there is cause.
     if cleared or stop is None:
-        erasure.scrub(store)
+        _scrub(store)
     return cleared
 
 
 def run(store: Store, settings: Settings, stop: threading.Event) -> None:
-    """The service in `serve`: retention, and the removal of uploads that a crash left behind."""
+    """The service in `serve`: retention, and whatever a crash left unerased, uploads included."""
+    due = 0.0
     while not stop.is_set():
         try:
-            _sweep_uploads(settings)
-            if settings.retention_days:
-                cleared = apply_retention(store, settings.retention_days, stop)
-                log.info("Retention cleared %d posts", cleared)
-            pause = _EVERY_SECONDS
+            finish_erasing(store)
+            if time.monotonic() >= due:
+                _sweep_uploads(settings)
+                if settings.retention_days:
+                    cleared = apply_retention(store, settings.retention_days, stop)
+                    log.info("Retention cleared %d posts", cleared)
+                due = time.monotonic() + _EVERY_SECONDS
         except Exception as error:
             log.error("Retention failed and will be tried again: %s", kind_of(error))
-            pause = 60
-        stop.wait(pause)
+        stop.wait(_RETRY_SECONDS)
 
 
 def _sweep_uploads(settings: Settings) -> None:

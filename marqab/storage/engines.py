@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,12 @@ from sqlalchemy.exc import ArgumentError
 
 from marqab.errors import MarqabError, require_extra
 from marqab.settings import Settings
-from marqab.storage.model_in_use import SQLITE_FILE
+from marqab.storage.sqlite_files import read_only_address
 
 # A writer waits this long for another process, which may be rebuilding millions of rollups.
 BUSY_SECONDS = 600
+# The first with RETURNING and DROP COLUMN.
+_OLDEST_SQLITE = (3, 35)
 _POOL = {"pool_size": 10, "max_overflow": 30, "pool_use_lifo": True, "hide_parameters": True}
 # Without these, a server that vanishes leaves a worker waiting for hours.
 _TIMEOUTS = {
@@ -35,7 +38,7 @@ _PRAGMAS = (
 
 def database_url(settings: Settings) -> URL:
     if settings.database_url is None:
-        return URL.create("sqlite", database=str(settings.folder() / SQLITE_FILE))
+        return URL.create("sqlite", database=str(settings.default_database))
     try:
         url = make_url(settings.database_url.get_secret_value())
     except (ArgumentError, ValueError):
@@ -50,20 +53,35 @@ def database_url(settings: Settings) -> URL:
     )
 
 
-def make_engine(url: URL) -> Engine:
+def make_engine(url: URL, must_write: bool = True) -> Engine:
     if url.get_backend_name() == "sqlite":
-        Path(url.database or "").touch(mode=0o600)
-        # With no isolation level the driver begins no transactions; `Store` does.
-        arguments = {"timeout": BUSY_SECONDS, "isolation_level": None}
-        engine = create_engine(url, connect_args=arguments, **_POOL)
-        event.listen(engine, "connect", _set_up_sqlite)
-        return engine
+        return _sqlite_engine(url, must_write)
     require_extra("postgres")
     # A prepared plan made while a table was small stays in use after it has grown.
     options: dict[str, Any] = {"prepare_threshold": None, "client_encoding": "utf8"}
     options |= {name: value for name, value in _TIMEOUTS.items() if name not in url.query}
     engine = create_engine(url, connect_args=options, pool_pre_ping=True, **_POOL)
     event.listen(engine, "connect", _set_up_postgres)
+    return engine
+
+
+def _sqlite_engine(url: URL, must_write: bool) -> Engine:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise MarqabError(
+            f"Marqab needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}. "
+            "Install a newer Python, as with `uv python install`, and Marqab on it; or set "
+            "MARQAB_DATABASE_URL to a PostgreSQL database."
+        )
+    file = Path(url.database or "")
+    # With no isolation level the driver begins no transactions; `Store` does.
+    arguments: dict[str, Any] = {"timeout": BUSY_SECONDS, "isolation_level": None}
+    if not must_write and (address := read_only_address(file)):
+        arguments |= {"uri": True, "check_same_thread": False}
+        return create_engine(url, creator=partial(sqlite3.connect, address, **arguments), **_POOL)
+    if not file.exists():
+        file.touch(mode=0o600)
+    engine = create_engine(url, connect_args=arguments, **_POOL)
+    event.listen(engine, "connect", _set_up_sqlite)
     return engine
 
 

@@ -7,13 +7,12 @@ from pathlib import Path
 from marqab.errors import MarqabError
 from marqab.pseudonyms import Pseudonymiser
 from marqab.settings import Settings
+from marqab.storage.state_keys import FINGERPRINT
 from marqab.storage.store import Store, get_state, set_state
-
-FINGERPRINT = "key_fingerprint"
 
 
 def key_file(settings: Settings) -> Path:
-    return settings.folder() / "pseudonym.key"
+    return settings.home.expanduser() / "pseudonym.key"
 
 
 def find_key(settings: Settings) -> str | None:
@@ -24,6 +23,7 @@ def find_key(settings: Settings) -> str | None:
 
 
 def save_key(settings: Settings, key: str) -> str:
+    settings.folder()
     descriptor = os.open(key_file(settings), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
     with os.fdopen(descriptor, "w", encoding="utf-8") as file:
         file.write(key + "\n")

@@ -2,12 +2,11 @@
 
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 from marqab.settings import Settings
-
-SQLITE_FILE = "marqab.db"
-PROMOTIONS = "promoted_models"
+from marqab.storage.sqlite_files import read_only_address
+from marqab.storage.state_keys import PROMOTIONS
 
 
 def model_in_use(settings: Settings) -> str | None:
@@ -15,15 +14,18 @@ def model_in_use(settings: Settings) -> str | None:
     if settings.model:
         return settings.model
     if settings.database_url:
+        from marqab.storage.opening import NoStoreError, open_store
         from marqab.storage.promotion import promoted_model
-        from marqab.storage.store import open_store
 
-        with open_store(settings) as store:
+        with suppress(NoStoreError), open_store(settings, create=False) as store:
             return promoted_model(store)
-    path = settings.home.expanduser() / SQLITE_FILE
+        return None
+    path = settings.default_database
     if not path.exists():
         return None
-    with closing(sqlite3.connect(path)) as connection:
+    with closing(
+        sqlite3.connect(read_only_address(path) or path.resolve().as_uri(), uri=True)
+    ) as connection:
         if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'state'").fetchone():
             return None
         row = connection.execute("SELECT value FROM state WHERE key = ?", [PROMOTIONS]).fetchone()

@@ -1,7 +1,7 @@
 """Which model is in use. Running processors read this before each batch."""
 
 from marqab.errors import MarqabError
-from marqab.storage.model_in_use import PROMOTIONS
+from marqab.storage.state_keys import PROMOTIONS
 from marqab.storage.store import Store, get_state, set_state
 
 

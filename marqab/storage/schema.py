@@ -1,6 +1,7 @@
 """Creating the schema, and upgrading it with the Alembic migrations in `migrations/`."""
 
 import pkgutil
+import secrets
 from importlib import import_module
 from pathlib import Path
 
@@ -10,7 +11,8 @@ import marqab.storage
 from marqab.errors import MarqabError
 from marqab.storage.query.search import create_index
 from marqab.storage.sql import is_postgres
-from marqab.storage.store import Store
+from marqab.storage.state_keys import STORE_ID
+from marqab.storage.store import Store, set_state
 from marqab.storage.tables import metadata
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -37,6 +39,11 @@ def revisions() -> list[str]:
     return sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
 
 
+def has_schema(store: Store) -> bool:
+    with store.read() as connection:
+        return _revision(connection) is not None
+
+
 def ensure_schema(store: Store) -> None:
     """Create or upgrade the tables in one transaction, so that a failure changes nothing."""
     *older, latest = revisions()
@@ -53,13 +60,24 @@ def ensure_schema(store: Store) -> None:
             raise MarqabError("This store was upgraded by a newer Marqab: upgrade this one too.")
 
 
-def upgrade(connection: Connection) -> None:
+def start_again(connection: Connection, revision: str) -> MetaData:
+    """Replace every table by the empty ones of an earlier revision, and describe those."""
+    connection.exec_driver_sql("DROP TABLE IF EXISTS post_words")
+    _version.drop(connection)
+    full_metadata().drop_all(connection)
+    upgrade(connection, revision)
+    earlier = MetaData()
+    earlier.reflect(connection)
+    return earlier
+
+
+def upgrade(connection: Connection, revision: str = "head") -> None:
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, revision)
 
 
 def _revision(connection: Connection) -> str | None:
@@ -74,5 +92,6 @@ def _create(connection: Connection, revision: str) -> None:
         connection.exec_driver_sql(
             "ALTER TABLE posts SET (autovacuum_vacuum_insert_scale_factor = 0.02)"
         )
+    set_state(connection, STORE_ID, secrets.token_hex(16))
     _version.create(connection, checkfirst=True)
     connection.execute(_version.insert().values(version_num=revision))

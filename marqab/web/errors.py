@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
 from marqab.errors import MarqabError, NotFoundError
-from marqab.storage.store import StoreUnavailableError
+from marqab.storage import store
 from marqab.stream.logs import kind_of
 from marqab.translation import Message
 from marqab.validation import field_problem
@@ -20,7 +20,7 @@ from marqab.web.pages.messages import translate_message
 from marqab.web.pages.preferences import preferences
 from marqab.web.pages.render import render
 
-UNAVAILABLE = (OperationalError, PoolTimeoutError, StoreUnavailableError)
+UNAVAILABLE = (OperationalError, PoolTimeoutError, store.StoreUnavailableError)
 _GOOGLE_PATHS = ("/v1alpha1/", "/$discovery/")
 _OPENAI_PATHS = ("/v1/",)
 _ENGLISH_PATHS = (*_GOOGLE_PATHS, *_OPENAI_PATHS)
@@ -57,9 +57,7 @@ def error_response(
 
 def unavailable(request: Request, error: Exception) -> Response:
     log.error("The store did not answer: %s", kind_of(error))
-    message = Message("The database is busy or cannot be reached; try again shortly.")
-    shown = error.message if isinstance(error, MarqabError) else message
-    return error_response(request, 503, shown, {"Retry-After": "5"})
+    return error_response(request, 503, store.unavailable(error).message, {"Retry-After": "5"})
 
 
 def handle_errors(app: FastAPI) -> None:

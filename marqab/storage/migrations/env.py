@@ -6,8 +6,8 @@ from alembic import context
 from sqlalchemy import Connection, TypeDecorator
 
 from marqab.settings import load_settings
+from marqab.storage.opening import open_store
 from marqab.storage.schema import full_metadata
-from marqab.storage.store import open_store
 
 
 def is_declared(name: str | None, *_: Any) -> bool:

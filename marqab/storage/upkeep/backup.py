@@ -4,13 +4,13 @@ A backup is a ZIP file. It holds `manifest.json`, and for each table its raw row
 With a passphrase, the manifest has the pseudonym key and the whole ZIP file is encrypted.
 """
 
+import json
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
@@ -21,12 +21,14 @@ from sqlalchemy.exc import IntegrityError
 from marqab.errors import MarqabError
 from marqab.post import now
 from marqab.pseudonyms import Pseudonymiser
-from marqab.storage.keys import FINGERPRINT, checked_key, find_key, key_file, save_key
+from marqab.storage.access.restoring import access_kept
+from marqab.storage.keys import find_key, key_file, save_key
 from marqab.storage.query.search import rebuild_index
-from marqab.storage.schema import full_metadata, revisions
+from marqab.storage.schema import full_metadata, revisions, start_again, upgrade
 from marqab.storage.sql import copy_rows, is_postgres, raw
+from marqab.storage.state_keys import FINGERPRINT, STORE_ID
 from marqab.storage.store import Store, get_state
-from marqab.storage.upkeep.backup_encryption import decrypt, encrypting, is_encrypted
+from marqab.storage.upkeep.backup_encryption import decrypting, encrypting, is_encrypted
 from marqab.storage.upkeep.erasure import erase_buried, scrub
 from marqab.storage.write import tombstones
 
@@ -60,14 +62,34 @@ class Restored:
     has_key: bool
 
 
-def check_destination(path: Path) -> None:
-    """A slip of the hand must not put a backup in place of the database, the key or a document."""
-    if path.is_file() and path.stat().st_size and not is_encrypted(path):
-        try:
-            with _damage_reported(path), ZipFile(path) as archive:
-                _read_manifest(archive, path)
-        except MarqabError:
-            raise MarqabError(f"{path} exists and is not a backup: choose another name.") from None
+def check_destination(store: Store, path: Path, passphrase: str | None) -> None:
+    """A new backup may replace an earlier one of this store, and only if no key is lost by it.
+
+    `passphrase` is the new backup's.
+    """
+    if not (path.is_file() and path.stat().st_size):
+        return
+    if is_encrypted(path) and not passphrase:
+        raise MarqabError(f"{path} is encrypted and may hold a key: choose another name.")
+    try:
+        with _damage_reported(path), _opened(path, passphrase) as archive:
+            manifest = _read_manifest(archive, path)
+            theirs = _read_state(archive, manifest)
+    except MarqabError as error:
+        problem = error if is_encrypted(path) else f"{path} exists and is not a backup."
+        raise MarqabError(f"{problem} Choose another name.") from None
+    # A store has no fingerprint until it takes its first post.
+    has_our_key = theirs.get(FINGERPRINT) in (None, store.get_state(FINGERPRINT))
+    if theirs.get(STORE_ID) != store.get_state(STORE_ID) or not has_our_key:
+        raise MarqabError(
+            f"{path} is the backup of another store. If it should be this one's, check that the "
+            "data folder is the right one, or restore it. Otherwise choose another name."
+        )
+    if manifest.key and manifest.key != _own_key(store):
+        raise MarqabError(
+            f"{path} holds the store's pseudonym key, which this machine has lost: keep that "
+            "file, and choose another name. Restoring it into a spare MARQAB_HOME writes the key."
+        )
 
 
 def write_backup(
@@ -75,10 +97,7 @@ def write_backup(
 ) -> Manifest:
     """One moment of the store, taken beside its writers. Only a passphrase lets the key in."""
     manifest = Manifest(revisions()[-1], now().isoformat(timespec="seconds"), {}, {})
-    if passphrase:
-        # A machine that lacks the key must still be able to save the posts.
-        with suppress(MarqabError):
-            manifest.key = checked_key(store)
+    manifest.key = _own_key(store) if passphrase else None
     with (
         encrypting(stream, passphrase) if passphrase else nullcontext(stream) as content,
         store.read() as connection,
@@ -104,22 +123,21 @@ def restore_backup(
 ) -> Restored:
     """Fill the store in one transaction: if this raises, the store is as it was.
 
-    What the store has forgotten stays forgotten, if the backup is its own.
+    A backup of an earlier Marqab is loaded into the tables of its day, which are then migrated.
+    If the backup is the store's own, what was forgotten since stays forgotten, and who may sign
+    in stays as it is.
     """
-    tables = full_metadata().sorted_tables
-    with _damage_reported(path), _opened(store, path, passphrase) as archive:
+    with _damage_reported(path), _opened(path, passphrase) as archive:
         manifest = _read_manifest(archive, path)
         with store.write(exclusive=True) as connection:
             owner, buried = get_state(connection, FINGERPRINT), tombstones.every_mark(connection)
-            _empty(connection, tables, replace)
-            held = [(t, manifest.columns[t.name]) for t in tables if t.name in manifest.columns]
-            steps = (n for table, names in held for n in _load(connection, table, names, archive))
-            if _run(steps, manifest, progress) != sum(manifest.rows.values()):
-                raise BadZipFile
-            rebuild_index(connection)
+            with access_kept(connection):
+                _empty(connection, replace)
+                _fill(connection, manifest, archive, progress)
+            _resume_sequences(connection, full_metadata().sorted_tables)
             wanted = get_state(connection, FINGERPRINT)
             forgotten = erase_buried(connection, buried) if wanted == owner else 0
-    if forgotten:
+    if replace or forgotten:
         scrub(store)
     if manifest.key:
         _install_key(store, manifest.key)
@@ -138,13 +156,22 @@ def _damage_reported(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _opened(store: Store, path: Path, passphrase: str | None) -> Iterator[ZipFile]:
-    with ExitStack() as stack:
-        content: Path | IO[bytes] = path
-        if is_encrypted(path):
-            content = stack.enter_context(TemporaryFile(dir=store.settings.folder()))
-            decrypt(path, passphrase or "", content)
-        yield stack.enter_context(ZipFile(content))
+def _opened(path: Path, passphrase: str | None) -> Iterator[ZipFile]:
+    opening = decrypting(path, passphrase or "") if is_encrypted(path) else path.open("rb")
+    with opening as content, ZipFile(content) as archive:
+        yield archive
+
+
+def _own_key(store: Store) -> str | None:
+    """None if it is lost: such a machine must still be able to save the posts."""
+    key = find_key(store.settings)
+    return key if key and Pseudonymiser(key).fingerprint == store.get_state(FINGERPRINT) else None
+
+
+def _read_state(archive: ZipFile, manifest: Manifest) -> dict[str, Any]:
+    lines = archive.read("state.jsonl").splitlines()
+    rows = (dict(zip(manifest.columns["state"], json.loads(line), strict=True)) for line in lines)
+    return {row["key"]: json.loads(row["value"])[0] for row in rows}
 
 
 def _read_manifest(archive: ZipFile, path: Path) -> Manifest:
@@ -170,14 +197,27 @@ def _dump(connection: Connection, table: Table, archive: ZipFile) -> Iterator[in
             yield len(rows)
 
 
-def _empty(connection: Connection, tables: list[Table], replace: bool) -> None:
-    for table in reversed(tables):
+def _empty(connection: Connection, replace: bool) -> None:
+    for table in reversed(full_metadata().sorted_tables):
         worth_keeping = table.name not in _HOUSEKEEPING and not replace
         if worth_keeping and connection.execute(select(table).limit(1)).first():
             raise MarqabError(
                 "This store is not empty: restore into a new one, or add --replace to erase it."
             )
         connection.execute(table.delete())
+
+
+def _fill(connection: Connection, manifest: Manifest, archive: ZipFile, progress: Progress) -> None:
+    is_older = manifest.revision != revisions()[-1]
+    schema = start_again(connection, manifest.revision) if is_older else full_metadata()
+    held = [table for table in schema.sorted_tables if table.name in manifest.columns]
+    steps = (n for t in held for n in _load(connection, t, manifest.columns[t.name], archive))
+    if _run(steps, manifest, progress) != sum(manifest.rows.values()):
+        raise BadZipFile
+    rebuild_index(connection)
+    if is_older:
+        _resume_sequences(connection, held)
+        upgrade(connection)
 
 
 def _load(
@@ -190,7 +230,11 @@ def _load(
             rows = decoder.decode_lines(chunk + file.readline())
             copy_rows(connection, table, names, rows)
             yield len(rows)
-    if is_postgres(connection):
+
+
+def _resume_sequences(connection: Connection, tables: list[Table]) -> None:
+    """PostgreSQL does not notice the ids of copied rows, nor how many there are."""
+    for table in tables if is_postgres(connection) else ():
         if (column := table.autoincrement_column) is not None:
             sequence = func.pg_get_serial_sequence(table.name, column.name)
             after = func.coalesce(func.max(column), 0) + 1

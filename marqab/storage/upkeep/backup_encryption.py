@@ -18,7 +18,8 @@ from marqab.errors import MarqabError
 from marqab.storage.sealing import seal, unseal
 
 _MAGIC = b"Marqab encrypted backup 1\n"
-_TAG_BYTES, _BLOCK_BYTES = 16, 1 << 20
+_AES_BYTES = _TAG_BYTES = 16
+_BLOCK_BYTES = 1 << 20
 # A key encrypts one file, so its nonce need not vary.
 _NONCE = bytes(12)
 
@@ -50,17 +51,46 @@ def is_encrypted(path: Path) -> bool:
         return file.read(len(_MAGIC)) == _MAGIC
 
 
-def decrypt(path: Path, passphrase: str, content: IO[bytes]) -> None:
-    """Raises `ValueError` if the file was changed or cut short: `content` is then unsafe."""
+class _Decrypting(io.RawIOBase):
+    """The content, from any place in it. GCM's cipher is AES-CTR, counting blocks from 2."""
+
+    def __init__(self, file: IO[bytes], key: bytes, start: int, size: int) -> None:
+        self._file, self._key, self._start, self._size = file, key, start, size
+        self._place = 0
+
+    def readable(self) -> bool:
+        return True
+
+    seekable = readable
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._place = max(0, (0, self._place, self._size)[whence] + offset)
+        return self._place
+
+    def readinto(self, buffer: Any) -> int:
+        block, skipped = divmod(self._place, _AES_BYTES)
+        counter = modes.CTR(_NONCE + (block + 2).to_bytes(4))
+        self._file.seek(self._start + self._place)
+        data = self._file.read(max(0, min(len(buffer), self._size - self._place)))
+        decryptor = Cipher(algorithms.AES256(self._key), counter).decryptor()
+        buffer[: len(data)] = decryptor.update(bytes(skipped) + data)[skipped:]
+        self._place += len(data)
+        return len(data)
+
+
+@contextmanager
+def decrypting(path: Path, passphrase: str) -> Iterator[IO[bytes]]:
+    """The content, which never touches a disk. `ValueError` if the file was changed or cut."""
     with path.open("rb") as file:
         file.seek(len(_MAGIC))
-        if (key := unseal(file.readline(1000).decode().strip(), passphrase)) is None:
+        if (found := unseal(file.readline(1000).decode().strip(), passphrase)) is None:
             raise MarqabError(f"That passphrase does not open {path}.")
-        decryptor = Cipher(algorithms.AES256(bytes.fromhex(key)), modes.GCM(_NONCE)).decryptor()
-        end = path.stat().st_size - _TAG_BYTES
+        key, start, end = bytes.fromhex(found), file.tell(), path.stat().st_size - _TAG_BYTES
+        checker = Cipher(algorithms.AES256(key), modes.GCM(_NONCE)).decryptor()
         while (left := end - file.tell()) > 0:
-            content.write(decryptor.update(file.read(min(left, _BLOCK_BYTES))))
+            checker.update(file.read(min(left, _BLOCK_BYTES)))
         try:
-            content.write(decryptor.finalize_with_tag(file.read()))
+            checker.finalize_with_tag(file.read())
         except InvalidTag:
             raise ValueError("the content does not match its tag") from None
+        yield io.BufferedReader(_Decrypting(file, key, start, end - start), _BLOCK_BYTES)

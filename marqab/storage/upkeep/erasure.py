@@ -1,5 +1,6 @@
 """Erasing posts on request, and clearing old ones, down to the bytes on disk."""
 
+import secrets
 from collections.abc import Collection, Iterator
 from datetime import datetime
 
@@ -12,8 +13,8 @@ from marqab.storage.engines import BUSY_SECONDS
 from marqab.storage.query.search import purge_index
 from marqab.storage.review.decisions import scrub_posts
 from marqab.storage.review.incidents import incidents
-from marqab.storage.sql import among
-from marqab.storage.store import Store
+from marqab.storage.sql import among, is_postgres
+from marqab.storage.store import Store, get_state, set_state
 from marqab.storage.tables import posts, rollups
 from marqab.storage.upkeep.erasure_traces import erase_from_alerts, erase_from_unread_letters
 from marqab.storage.write.tombstones import add_marks, author_mark, bury, every_mark, post_mark
@@ -21,6 +22,7 @@ from marqab.storage.write.writing import clear_posts, erase_posts
 
 _BATCH = 2000
 _READER_WAIT_MILLISECONDS = 5000
+_SCRUB_OWED = "scrub_owed"
 
 PostKey = tuple[str, str]
 
@@ -87,22 +89,47 @@ def clear_older(store: Store, cutoff: datetime) -> Iterator[int]:
             still = connection.scalars(expired.where(among(posts.c.pk, pks))).all()
             scrub_posts(connection, still)
             cleared = clear_posts(connection, still)
+            owe_scrub(connection)
         yield cleared
         after = pks[-1]
+
+
+def owe_scrub(connection: Connection) -> None:
+    """Call it in the transaction that removes text, so that a crash cannot skip the `scrub`."""
+    if not is_postgres(connection):
+        set_state(connection, _SCRUB_OWED, secrets.token_hex(8))
+
+
+def is_scrub_owed(store: Store) -> bool:
+    return store.get_state(_SCRUB_OWED) is not None
 
 
 def scrub(store: Store) -> bool:
     """Overwrite what SQLite still holds of removed text. False if a long read kept its log open."""
     if store.is_postgres:
         return True
+    # On a full disk, this lets the log's own space be used again.
+    _checkpoint(store, "PASSIVE")
     with store.write() as connection:
+        owed = get_state(connection, _SCRUB_OWED)
         purge_index(connection)
+    if not _checkpoint(store, "TRUNCATE"):
+        return False
+    if owed:
+        with store.write() as connection:
+            # Another erasure may have come since the purge.
+            if get_state(connection, _SCRUB_OWED) == owed:
+                set_state(connection, _SCRUB_OWED, None)
+    return True
+
+
+def _checkpoint(store: Store, mode: str) -> bool:
     with store.engine.connect() as connection:
         run = connection.exec_driver_sql
         # A checkpoint holds up writers for as long as it waits.
         run(f"PRAGMA busy_timeout = {_READER_WAIT_MILLISECONDS}")
         try:
-            return not run("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+            return not run(f"PRAGMA wal_checkpoint({mode})").one()[0]
         finally:
             run(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
@@ -121,6 +148,7 @@ def _erase(connection: Connection, keys: Collection[PostKey], authors: Collectio
         erase_dead_letters(connection, author=author)
     erase_from_unread_letters(connection, gone, authors)
     erase_from_alerts(connection, found)
+    owe_scrub(connection)
     return erase_posts(connection, found)
 
 

@@ -22,10 +22,11 @@ def forget(given: Erasure, store: StoreDep, audit: AuditDep) -> erasing.Erased:
     post = get_post(store, given.pk)
     if given.author and not post["author"]:
         raise MarqabError("This post's author is not known; erase the post alone.")
+
+    def log(posts: int) -> None:
+        # The log must not keep the id or the pseudonym that was to be forgotten.
+        audit("forget.author" if given.author else "forget.post", posts=posts)
+
     if given.author:
-        erased = erasing.forget(store, authors=[post["author"]])
-    else:
-        erased = erasing.forget(store, [(post["platform"], post["id"])])
-    # The log must not keep the id or the pseudonym that was to be forgotten.
-    audit("forget.author" if given.author else "forget.post", posts=erased.posts)
-    return erased
+        return erasing.forget(store, authors=[post["author"]], audit=log)
+    return erasing.forget(store, [(post["platform"], post["id"])], audit=log)

@@ -10,6 +10,6 @@ router = APIRouter(tags=["operations"])
 
 @router.get("/healthz", dependencies=[ANYONE])
 def health(store: StoreDep) -> dict[str, str]:
-    """200 while the server can reach its database, and 503 otherwise."""
-    with store.read():
-        return {"status": "ok"}
+    """200 while the server can reach its database and its disk has room, and 503 otherwise."""
+    store.check_health()
+    return {"status": "ok"}

@@ -1,0 +1,6 @@
+"""Names in the `state` table that more than one module reads."""
+
+PROMOTIONS = "promoted_models"
+FINGERPRINT = "key_fingerprint"
+# Random, and carried by backups. A store that the first release made has none.
+STORE_ID = "store_id"
