@@ -19,6 +19,7 @@ _POST_OPTIONS = {
     "parent_column": _COLUMN.format("the ids replied to"),
     "thread_column": _COLUMN.format("thread ids"),
     "url_column": _COLUMN.format("links"),
+    "watch_column": "The column that names each row's page; the row counts under that watch.",
     "platform": "The platform that the file's ids belong to, such as x or facebook.",
     "date_order": "day-first or month-first, for dates such as 03/04/2026.",
     "timezone": "The zone of times that name none. Default: MARQAB_TIMEZONE.",
@@ -30,10 +31,14 @@ def with_read_options(*, whole_posts: bool) -> Callable[[Command], Command]:
     helps = _TEXT_OPTIONS | (_POST_OPTIONS if whole_posts else {})
     added = [option(name, str | None, help) for name, help in helps.items()]
     added.append(option("header", bool, "Whether a table has a row of column names.", default=True))
+    added.append(option("header_row", int | None, "The header's line or row. Default: detected."))
+    if whole_posts:
+        kept = "A column to store, to filter and split by; may be repeated."
+        added.append(option("keep", list[str] | None, kept))
     return partial(add_options, added=added, gather=_gather, fills=["options"])
 
 
 def _gather(values: Values) -> Values:
     from marqab.files.records import ReadOptions
 
-    return {"options": ReadOptions(**values)}
+    return {"options": ReadOptions(**{**values, "keep": tuple(values.get("keep") or ())})}

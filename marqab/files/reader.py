@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from marqab.files.formats import json_values
+from marqab.files.formats import chats, json_values
 from marqab.files.formats.decoding import HEAD_BYTES, Text, open_text
 from marqab.files.formats.delimited import is_table, read_delimited, read_plain
 from marqab.files.formats.documents import read_documents
@@ -79,6 +79,10 @@ def _saved_at(descriptor: int) -> datetime:
 
 
 def _read(source: io.BufferedReader, name: str, options: ReadOptions, saved: datetime) -> Reading:
+    if options.header_row is not None and (options.header_row < 1 or not options.header):
+        raise FileError(
+            "the header's row is a number from 1, in a table that has a header.", "header_row"
+        )
     start = source.peek(8)
     if reader := _BINARY_READERS.get(start[:4]):
         reading = reader(source if source.seekable() else io.BytesIO(source.read()), options)
@@ -95,6 +99,10 @@ def _read(source: io.BufferedReader, name: str, options: ReadOptions, saved: dat
 
 def _read_text(text: Text, name: str, options: ReadOptions, ahead: int, saved: datetime) -> Reading:
     form = options.input_format or _text_format(text.head, Path(name).suffix.lower(), options)
+    if not options.input_format and chats.is_whatsapp(text.head):
+        return chats.read_whatsapp(text)
+    if form == "html" and chats.is_telegram_page(text.head):
+        return chats.read_telegram_page(text)
     if form == "csv":
         return read_delimited(text, options, ahead)
     if form == "txt":

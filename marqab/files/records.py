@@ -1,17 +1,14 @@
 """What the reader is told, and what it gives back."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from marqab.errors import MarqabError
 from marqab.post import MAX_TEXT_LENGTH, Capture, now
 from marqab.translation import N_, Message, at
-
-if TYPE_CHECKING:
-    from marqab.files.fields.layouts import Layout
 
 # The limits that stop a whole file. Each is far above what people's files hold.
 MAX_LINE_LENGTH = 8_000_000
@@ -36,6 +33,10 @@ class ReadOptions:
     parent_column: str | None = None
     thread_column: str | None = None
     url_column: str | None = None
+    # The column that names each row's page, and so its watch.
+    watch_column: str | None = None
+    # The columns to store as they are, to filter and split by.
+    keep: tuple[str, ...] = ()
     platform: str | None = None
     sheet: str | None = None
     encoding: str | None = None
@@ -43,6 +44,8 @@ class ReadOptions:
     date_order: str | None = None
     timezone: str | None = None
     header: bool = True
+    # The number of the line or row that names the columns. Those above it are passed over.
+    header_row: int | None = None
 
 
 class FileError(MarqabError):
@@ -68,6 +71,26 @@ class Row:
     values: Mapping[str, Any] = field(default_factory=dict)
     problem: str | None = None
     capture: Capture | None = None
+    watch: str | None = None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What is known about the tables that one tool writes."""
+
+    name: str
+    # The columns that give the tool away.
+    marks: str = ""
+    # The platform of every row, or how to tell it from a row.
+    platform: str | Callable[[Mapping[str, Any]], str] | None = None
+    # For each role that the usual names get wrong, the tool's names for it, best first.
+    preset: Mapping[str, str] = field(default_factory=dict)
+    # Why a row is not a post, if it is not.
+    fault: Callable[[Mapping[str, Any]], str | None] | None = None
+    # Undoes the tool's escapes in a text.
+    unescape: Callable[[str], str] | None = None
+    # Its times are in UTC, though they do not say so.
+    in_utc: bool = False
 
 
 @dataclass(kw_only=True)
@@ -81,7 +104,7 @@ class Reading:
     columns: list[str] = field(default_factory=list)
     # The column that plays each role: text, id, date and so on.
     fields: dict[str, str] = field(default_factory=dict)
-    layout: "Layout | None" = None
+    layout: Layout | None = None
     notes: list[str] = field(default_factory=list)
     saved_at: datetime = field(default_factory=now)
 

@@ -97,7 +97,7 @@ def test_a_number_among_dates_is_not_shown_as_a_date():
     name, day = "h" * 40_000, NOON.replace(tzinfo=None)
     data = table_bytes([{name: day}, {name: 2026}], None, "xlsx")
     (header,), *rows = openpyxl.load_workbook(io.BytesIO(data)).active.values
-    assert header.endswith("h…") and rows == [(day,), ("2026",)]
+    assert header.endswith("h…") and rows == [(day,), (2026,)]
 
 
 def test_parquet_has_fixed_types_even_when_empty(store):

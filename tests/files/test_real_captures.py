@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 import pytest
 import regex
 
+from marqab.files.fields.layouts import unescape_x
 from marqab.files.records import FileError
 from marqab.jobs.importing import import_file
 from marqab.storage.query.filters import Filters
@@ -43,7 +44,7 @@ def check_item(item, posts, name):
     if item.get("role") in ("promoted", "recommended"):
         assert item["id"] not in posts, name
         return
-    start = (item["text_start"] or "").strip()
+    start = unescape_x(item["text_start"] or "").strip()
     if "apify" in name:
         # The index has Apify's spelling of each id, and the store has Facebook's.
         assert any(starts_as(post["text"], start) for post in posts.values()), (name, item["id"])

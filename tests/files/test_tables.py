@@ -306,12 +306,55 @@ def test_a_hostile_or_broken_file_is_refused_by_name(read, name, content, cause)
         read(name, content())
 
 
-def test_a_cell_far_from_the_table_is_refused_before_it_fills_memory(read):
+@pytest.mark.parametrize("place", ["XFD1048576", "XFD2400", "AZ700000"])
+def test_a_cell_far_from_the_table_is_refused_before_it_fills_memory(read, place):
     book, stream = openpyxl.Workbook(), io.BytesIO()
-    book.active["A1"], book.active["XFD1048576"] = "text", "far"
+    book.active["A1"], book.active[place] = "text", "far"
     book.save(stream)
     with pytest.raises(FileError, match="stray cell"):
         read("a.xlsx", stream.getvalue())
+
+
+def test_a_far_cell_in_an_open_document_is_refused_too(read):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        archive.writestr(
+            "content.xml",
+            '<table:table-row table:number-rows-repeated="2399"/><table:table-row>'
+            '<table:table-cell table:number-columns-repeated="16383"/>'
+            '<table:table-cell office:value-type="float"/>',
+        )
+    with pytest.raises(FileError, match="row 2,400 and column 16,384"):
+        read("a.ods", stream.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("n;snippet.textDisplay\n1;{0}\n2;{1}\n3;{0}\n", {}),
+        ("text\n{0}\n{1}\n{0}\n", {}),
+        ('kind,note,the_text\npost,1,{0}\ncomment,2,"{1}"\npost,3,{0}\n', {}),
+        ("id,text,date\n\nn;post\n1;{0}\n2;{1}\n3;{0}\n", {"header_row": 3}),
+    ],
+)
+def test_words_in_a_comment_are_not_the_header(read, content, options):
+    tricky = "اكتبوا في خانة الآراء, comments, date, ولكم الشكر"
+    assert texts(read("a.csv", content.format(A, tricky), **options)) == [A, tricky, A]
+
+
+def test_the_header_row_of_a_sheet_can_be_chosen(read):
+    book = {"s": [[], ["id", "text", "date"], [], ["post"], [A]]}
+    assert texts(read("a.xlsx", book, header_row=4)) == [A]
+    with pytest.raises(FileError, match="row 3 is empty"):
+        read("a.xlsx", book, header_row=3)
+
+
+def test_replies_are_read_at_any_depth_and_below_a_deleted_one(read):
+    thread = {"id": 200, "text": B}
+    for number in range(199, 0, -1):
+        replies = [thread] if number % 2 else {"data": [thread]}
+        thread = {"id": number, "replies": replies} | ({} if number == 7 else {"text": A})
+    rows = read("a.json", [thread])
+    assert (len(rows), rows[-1].text, rows[-1].capture.parent_id) == (199, B, "199")
 
 
 @given(

@@ -147,3 +147,127 @@ def test_a_har_gives_the_posts_in_its_responses(read):
 def test_an_error_body_is_named(read, body, named):
     with pytest.raises(FileError, match=named):
         read("a.json", body)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        (
+            "a.csv",
+            "id,conversation_id,author_id,text,public_metrics.like_count,public_metrics.retweet_count\n"
+            "5,5,6,أ &amp; ب\\n@a,1,2\n",
+            {"text": "أ & ب\n@a", "reactions": 1, "shares": 2},
+        ),
+        (
+            "a.jsonl",
+            [{"id": "5", "text": "أ &gt; ب", "public_metrics": {"impression_count": 9}}],
+            {"text": "أ > ب", "views": 9},
+        ),
+        (
+            "a.csv",
+            "id;parent_id;object_id;object_type;query_status;query_type;snippet.textDisplay\n"
+            '2;1;Ug.r;data;ok;YouTube:/comments;"<b>أ</b><br>&#39;ب"\n',
+            {"platform": "youtube", "parent_id": "Ug", "text": "أ\n'ب"},
+        ),
+        (
+            "a.json",
+            [
+                {
+                    "id": "7",
+                    "text": TEXT,
+                    "webVideoUrl": "",
+                    "createTime": 1769342400,
+                    "playCount": 4,
+                }
+            ],
+            {"platform": "tiktok", "created_at": NOON, "views": 4},
+        ),
+        (
+            "a.json",
+            [
+                {"platform": "Facebook", "platformId": "1_2", "id": "9|2", "postUrl": ""}
+                | {"message": TEXT, "date": "2026-01-25 12:00:00"}
+                | {"statistics": {"actual": {"shareCount": 3}}}
+            ],
+            {"key": ("facebook", "2"), "created_at": NOON, "shares": 3},
+        ),
+        (
+            "a.jsonl",
+            [{"cid": "Ug.r", "text": TEXT, "votes": "2", "heart": False, "time_parsed": 1.7e9}],
+            {"platform": "youtube", "parent_id": "Ug", "created_at": None, "reactions": 2},
+        ),
+        (
+            "a.jsonl",
+            [
+                {
+                    "item_id": "2",
+                    "source_platform": "tiktok",
+                    "data": {"text": TEXT, "reply_id": "1"},
+                }
+            ],
+            {"parent_id": "1"},
+        ),
+        (
+            "a.json",
+            {
+                "id": "v",
+                "extractor": "youtube",
+                "comments": [
+                    {"id": "c", "text": TEXT, "timestamp": 1e9, "time_text": "1 year ago"}
+                ],
+            },
+            {"created_at": None},
+        ),
+    ],
+)
+def test_each_tools_quirks_are_undone(read, name, content, expected):
+    (found,) = captures(read(name, content, timezone="Asia/Beirut"))
+    assert {field: getattr(found, field) for field in expected} == expected
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "[25/01/2026, 14:00:00] ",
+        "\u200e[1/25/26, 2:00:00\u202fPM] ~\u202f",
+        "25/01/2026, 14:00 - ",
+        "25/01/2026 à 14:00 - ",
+        "25.01.26, 14.00 - ",
+        "٢٥\u200f/١\u200f/٢٠٢٦، ٢:٠٠ م - ",
+    ],
+)
+def test_a_whatsapp_chat_gives_what_people_typed(read, start):
+    entries = [
+        "Nadia Example added Sami",
+        f"Nadia Example: {TEXT}\nملاحظة: نعم",
+        "Sami: <Media omitted>",
+        "Sami: \u200eimage omitted",
+        "\u202a+1 202 555 0100\u202c: لا @Nadia Example <This message was edited>",
+    ]
+    found = captures(read("a.txt", "\n".join(start + e for e in entries), timezone="Asia/Beirut"))
+    assert [(c.platform, c.author_id, c.text, c.created_at) for c in found] == [
+        ("whatsapp", "nadia example", f"{TEXT}\nملاحظة: نعم", NOON),
+        ("whatsapp", "+1 202 555 0100", "لا @user", NOON),
+    ]
+
+
+def test_telegrams_html_gives_messages_without_names(read):
+    date = '<div class="pull_right date details" title="25.01.2026 15:00:00 UTC+03:00">15:00</div>'
+    page = f"""<!DOCTYPE html><html><body><div class="page_header">نادي</div>
+    <div class="message service" id="message-1"><div class="body details">Nadia joined</div></div>
+    <div class="message default clearfix" id="message1"><div class="body">{date}
+      <div class="from_name">Nadia</div><div class="text">{TEXT}<br>أ &amp; ب</div></div></div>
+    <div class="message default clearfix joined" id="message2"><div class="body">{date}
+      <div class="reply_to details">In reply to <a href="#go_to_message1">this message</a></div>
+      <div class="forwarded body"><div class="from_name">Sami</div>
+      <div class="text">يا <a href="" onclick="return ShowMentionName()">Sami</a>!</div></div>
+    </div></div>"""
+    first, reply = captures(read("messages.html", page))
+    assert (first.text, first.created_at) == (f"{TEXT}\nأ & ب", NOON)
+    assert (reply.text, reply.parent_id, reply.author_id) == ("يا @user!", first.id, "nadia")
+
+
+def test_a_social_sites_page_is_not_stored_as_one_article(read):
+    page = f'<html><link rel="canonical" href="https://www.facebook.com/1"><p>Nadia {TEXT}</p>'
+    with pytest.raises(FileError, match="saved page of a social site"):
+        read("a.html", page)

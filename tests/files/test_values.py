@@ -37,6 +37,16 @@ def dated(read, *cells, **options):
         "2026-01-25 09:30:00 EST",
         "2026-01-25 17:30 AST",
         "2026/01/25 5:30:00 م غرينتش+3",
+        "2026-01-25 17:30:00 Arab Standard Time",
+        "2026-01-25 16:30:00 Middle East Standard Time",
+        "January 25, 2026 at 3:30 PM Central European Standard Time",
+        "25/01/2026 15:30 heure normale d’Europe centrale",
+        "25/01/2026 4:30 م بتوقيت بيروت",
+        "25/01/2026 17:30 التوقيت العربي الرسمي",
+        "2026-01-25 16:30 Africa/Cairo",
+        "Sun Jan 25 2026 16:30:00 GMT+0200 (Eastern European Standard Time)",
+        "25 كانون 2 2026 14:30",
+        "٢٥ ك٢ ٢٠٢٦ ١٤:٣٠",
         "20260125143000",
         "46047.6041666667",
         "1769351400",
@@ -69,6 +79,40 @@ def test_a_time_with_no_zone_is_in_the_zone_given(read):
 def test_a_header_may_name_its_zone(read, header):
     (row,) = read("a.csv", f"text,{header}\nنص,2026-01-25 14:30\n", timezone="Asia/Beirut")
     assert row.capture.created_at == MOMENT
+
+
+def test_a_zone_is_never_guessed(read):
+    cells = ("2026-01-25 17:30 Arabian Standard Time", "2026-01-25 17:30 Atlantis Time")
+    twofold, unknown = dated(read, *cells)
+    assert "two time zones" in twofold and "not a date" in unknown
+    assert dated(read, cells[0], timezone="Asia/Riyadh") == [MOMENT]
+    (row,) = read("a.csv", "text,date,time,timezone\nنص,2026-01-25,17:30:00,+0300\n")
+    assert row.capture.created_at == MOMENT
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "parent"),
+    [
+        ("Reply To", "@nadia", None),
+        ("Reply To", "nadia_77", None),
+        ("parent_id", "@nadia", None),
+        ("reply_to", "[]", None),
+        ("Reply To", "c1", "c1"),
+        ("parent_id", "c0", "c0"),
+        ("Reply To", f"https://x.com/nadia/status/{LONG_ID}", LONG_ID),
+    ],
+)
+def test_a_parent_is_a_post_and_never_a_person(read, column, cell, parent):
+    _, reply = read("a.csv", f"id,text,{column}\nc1,نعم,\nc2,لا,{cell}\n")
+    assert reply.capture.parent_id == parent
+
+
+@pytest.mark.parametrize(
+    "header", ["Shares;Views", "retweetCount;viewCount", "المشاركات;عدد المشاهدات"]
+)
+def test_shares_and_views_are_read(read, header):
+    rows = read("a.csv", f"text;{header}\nنعم;1.2K;3,000,000,000\nلا;٣ آلاف;\n")
+    assert [(r.capture.shares, r.capture.views) for r in rows] == [(1200, 3 * 10**9), (3000, None)]
 
 
 def test_dates_that_excel_half_converted_are_refused(read):

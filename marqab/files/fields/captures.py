@@ -2,44 +2,49 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from marqab.crawlers.shapes import count_at
+from marqab.files.fields.cells import (
+    NO_VALUE,
+    ZERO_FILLED,
+    RoundedError,
+    are_rounded,
+    count,
+    identifier,
+    reference,
+)
 from marqab.files.fields.columns import assign_roles, fold
 from marqab.files.fields.dates import DateReader, RelativeDateError
-from marqab.files.fields.layouts import MARQAB
+from marqab.files.fields.kept import ChosenColumns
+from marqab.files.fields.layouts import unescape_x
 from marqab.files.fields.links import locate, platform_name, safe_link, use_facebook_ids
 from marqab.files.formats.tables import SAMPLE_ROWS
 from marqab.files.reader import open_rows
-from marqab.files.records import Reading, ReadOptions, Row, RowError, cell_text, clean_text, quoted
+from marqab.files.records import (
+    FileError,
+    Reading,
+    ReadOptions,
+    Row,
+    RowError,
+    clean_text,
+    quoted,
+)
 from marqab.post import Capture
 from marqab.translation import Message
 
-MAX_ID_LENGTH = 200
 MAX_PLATFORM_LENGTH = 100
 _MOST_LATE_COLUMNS = 1000
 _REMEMBERED_NAMES = 100_000
-# Past this, a floating-point number has lost digits.
-_EXACT = 2**53
-_WHOLE = re.compile(r"(\d+)[.,]0+")
-_EXPONENT = re.compile(r"\d([.,]\d+)?[eE]\+(\d{1,2})")
-_ZERO_FILLED = re.compile(r"\d{15}0+")
-_GROUPED = re.compile(r"\d{1,3}([,.\s٬])\d{3}(\1\d{3}){3,}")
-_DATE_WORD = re.compile(r"(?i:(?<![a-z])date)|Date|تاريخ")
-_PLAIN_ID = re.compile(r"[A-Za-z0-9_]{5,99}|[0-9]{1,4}")
-_NO_VALUE = frozenset(("", "-", "n/a", "#n/a", "nan", "null", "none"))
+_DATE_WORD = re.compile(r"(?i:(?<![a-z])(?:date|time|creat|publi))|Date|Time|تاريخ|وقت")
+_ID_WORD = re.compile(r"(?i:(?<![a-z])c?id(?![a-z]))|[a-z]I[dD]|معرف|رقم")
 _platform_name = lru_cache(256)(platform_name)
-
-
-class _RoundedError(RowError):
-    """A spreadsheet kept only the first digits of an id."""
 
 
 @contextmanager
@@ -51,22 +56,36 @@ def open_captures(path: Path, options: ReadOptions, name: str | None = None) -> 
     with open_rows(path, options, name) as reading:
         if reading.fields:
             names_utc = re.search("(utc|gmt)$", fold(reading.fields.get("date", "")))
-            # Marqab writes UTC, and a workbook has no way to say so.
-            if names_utc or reading.layout is MARQAB:
-                options = replace(options, timezone="UTC")
-            dates = DateReader(options, partial(_date_column, path, options, name, reading))
-            reading.rows = _Converter(reading, options, dates).rows(reading.rows)
+            in_utc = bool(names_utc or (reading.layout and reading.layout.in_utc))
+            column = partial(_whole_column, path, options, name, reading)
+            reading.rows = _Converter(reading, options, column, in_utc).rows(reading.rows)
+        elif options.keep or options.watch_column:
+            raise FileError(
+                "it is not a table, so it has no columns to keep or to name its pages.",
+                "keep" if options.keep else "watch_column",
+            )
         yield reading
 
 
-def _date_column(path: Path, options: ReadOptions, name: str | None, of: Reading) -> Iterator[Any]:
+def _whole_column(
+    path: Path, options: ReadOptions, name: str | None, of: Reading, role: str
+) -> Iterator[Any]:
+    """Every cell of one column, from a second reading, where one row alone is ambiguous."""
     with open_rows(path, options, name) as reading:
-        yield from (row.values.get(of.fields.get("date", "")) for row in reading)
+        yield from (row.values.get(of.fields.get(role, "")) for row in reading)
 
 
 class _Converter:
-    def __init__(self, reading: Reading, options: ReadOptions, dates: DateReader) -> None:
-        self._reading, self._dates, self._options = reading, dates, options
+    def __init__(
+        self,
+        reading: Reading,
+        options: ReadOptions,
+        whole: Callable[[str], Iterable[Any]],
+        in_utc: bool,
+    ) -> None:
+        self._reading, self._options, self._whole_column = reading, options, whole
+        self._dates = DateReader(options, partial(whole, "date"), in_utc)
+        self._chosen = ChosenColumns(reading, options)
         self._column = reading.fields.get
         self._layout = reading.layout
         self._platform = self._layout.platform if self._layout else None
@@ -77,10 +96,10 @@ class _Converter:
         fault = self._layout and self._layout.fault
         known = set(self._reading.columns)
         first = list(islice(rows, SAMPLE_ROWS))
-        self._long_ids_rounded = _are_rounded(
+        self._long_ids_rounded = are_rounded(
             row.values.get(self._column("id", "")) for row in first
         )
-        self._note_unused_date()
+        self._note_missing_date()
         for row in chain(first, rows):
             if not known.issuperset(row.values) and len(known) < _MOST_LATE_COLUMNS:
                 self._add_columns([name for name in row.values if name not in known])
@@ -89,6 +108,7 @@ class _Converter:
             if row.text and not row.problem:
                 try:
                     row.capture = self._capture(row.text, row.values)
+                    self._chosen.read(row)
                 except RowError as error:
                     row.problem = error.message
             yield row
@@ -101,16 +121,21 @@ class _Converter:
                 )
             )
 
-    def _note_unused_date(self) -> None:
-        unused = (name for name in self._reading.columns if _DATE_WORD.search(name))
-        if not (self._column("date") or self._options.date_column) and (name := next(unused, None)):
-            self._reading.note(
-                Message(
-                    "Its rows have no date; if {name} is it, choose it as the date column.",
-                    name=quoted(name),
-                    cli="Use --date-column.",
-                )
+    def _note_missing_date(self) -> None:
+        if self._column("date") or self._options.date_column:
+            return
+        if name := next(filter(_DATE_WORD.search, self._reading.columns), None):
+            note = Message(
+                "Its rows have no date; if {name} is it, choose it as the date column.",
+                name=quoted(name),
+                cli="Use --date-column.",
             )
+        else:
+            note = Message(
+                "No column of dates was found, so its posts count on no timeline.",
+                cli="If it has one, name it with --date-column.",
+            )
+        self._reading.note(note)
 
     def _add_columns(self, late: list[str]) -> None:
         """A JSON record may have a key, such as `parent_id`, that none of the first ones had."""
@@ -124,26 +149,54 @@ class _Converter:
     def _capture(self, text: str, values: Mapping[Any, Any]) -> Capture:
         cell, column = values.get, self._column
         capture = Capture(
-            platform=self._platform_of(cell(column("platform"))),
+            platform=self._platform_of(values),
             id="",
             text=text,
-            parent_id=_reference(cell(column("parent"))),
-            thread_id=_reference(cell(column("thread"))),
-            created_at=self._date(cell(column("date")), cell(column("time"))),
+            created_at=self._date(cell(column("date")), cell(column("time")), cell(column("zone"))),
             edited_at=self._date(cell(column("edited"))),
             captured_at=self._date(cell(column("captured"))) or self._reading.saved_at,
-            reactions=_count(cell(column("reactions"))),
-            replies=_count(cell(column("replies"))),
+            reactions=count(cell(column("reactions"))),
+            replies=count(cell(column("replies"))),
+            shares=count(cell(column("shares"))),
+            views=count(cell(column("views"))),
             author_id=_author(cell(column("author"))) or _author(cell(column("name"))),
             names=self._tagged(text, cell(column("name"))),
         )
+        capture.thread_id = self._post_named(cell(column("thread")))
+        capture.parent_id = self._parent(cell(column("parent")), capture.thread_id)
         url = cell(column("url"))
         self._identify(capture, cell(column("id")), url.strip() if type(url) is str else "")
+        if capture.platform == "x" and not self._layout:
+            capture.text = unescape_x(text)
+        # A YouTube reply's id is its parent's, a dot and its own.
+        if capture.platform == "youtube" and "." in capture.id and not capture.parent_id:
+            capture.parent_id = capture.id.partition(".")[0]
         return capture
 
-    def _platform_of(self, cell: Any) -> str:
-        written = self._options.platform or self._platform or (cell and clean_text(cell))
-        if not written or written.lower() in _NO_VALUE:
+    def _post_named(self, cell: Any) -> str | None:
+        """The id in a cell that refers to another post, by its id or by a link."""
+        if type(cell) is str and "/" in cell and (found := locate(cell.strip())):
+            return found[2] or found[1]
+        return reference(cell)
+
+    def _parent(self, cell: Any, thread: str | None) -> str | None:
+        """A column such as "Reply to" often holds the person answered, and not their post."""
+        parent = self._post_named(cell)
+        if not parent or parent.isdecimal() or parent == thread or self._layout:
+            return parent
+        names_ids = _ID_WORD.search(self._column("parent", "")) or "://" in str(cell)
+        is_id = names_ids and not re.search(r"[@＠\s\[{+]", parent)
+        return parent if is_id or hash(parent) in self._own_ids else None
+
+    @cached_property
+    def _own_ids(self) -> set[int]:
+        return {hash(reference(cell)) for cell in self._whole_column("id")}
+
+    def _platform_of(self, values: Mapping[Any, Any]) -> str:
+        of_tool = self._platform(values) if callable(self._platform) else self._platform
+        cell = values.get(self._column("platform"))
+        written = self._options.platform or of_tool or (cell and clean_text(cell))
+        if not written or written.lower() in NO_VALUE:
             return ""
         if len(written) > MAX_PLATFORM_LENGTH:
             raise RowError("{written} is too long for a platform's name", written=quoted(written))
@@ -152,10 +205,10 @@ class _Converter:
     def _identify(self, capture: Capture, cell: Any, url: str) -> None:
         found = locate(url) if url else None
         try:
-            capture.id = _identifier(cell)
-            if self._long_ids_rounded and _ZERO_FILLED.fullmatch(capture.id):
-                raise _RoundedError
-        except _RoundedError:
+            capture.id = identifier(cell)
+            if self._long_ids_rounded and ZERO_FILLED.fullmatch(capture.id):
+                raise RoundedError
+        except RoundedError:
             capture.id = self._recovered_id(capture, capture.id or cell, found)
         if found and capture.platform in ("", found[0]):
             self._take_from_link(capture, *found)
@@ -192,9 +245,9 @@ class _Converter:
         if site != "x" and capture.platform and not post.startswith("pfbid"):
             capture.thread_id = capture.thread_id or post
 
-    def _date(self, cell: Any, clock: Any = None) -> datetime | None:
+    def _date(self, cell: Any, clock: Any = None, zone: Any = None) -> datetime | None:
         try:
-            return None if cell is None else self._dates.read(cell, clock)
+            return None if cell is None else self._dates.read(cell, clock, zone)
         except RelativeDateError:
             self._reading.note(
                 Message('Rows with a date such as "3 days ago" were stored with no date.')
@@ -212,47 +265,8 @@ class _Converter:
         return tuple(start for start in starts if " " in start and start in self._names)
 
 
-def _identifier(cell: Any) -> str:
-    if type(cell) is str and _PLAIN_ID.fullmatch(cell):
-        return cell
-    if isinstance(cell, float) and abs(cell) >= _EXACT:
-        raise _RoundedError
-    text = _ungrouped(clean_text(cell).removeprefix("'").removeprefix('="').removesuffix('"'))
-    if len(text) > MAX_ID_LENGTH:
-        raise RowError(
-            "its id is longer than {limit} characters", limit=MAX_ID_LENGTH, cli="(see --id-column)"
-        )
-    if match := _EXPONENT.fullmatch(text):
-        if int(match[2]) > len(match[1] or ".") - 1 and int(match[2]) > 9:
-            raise _RoundedError
-        text = cell_text(float(text.replace(",", "."))) if int(match[2]) < 15 else text
-    text = match[1] if (match := _WHOLE.fullmatch(text)) else text
-    if text.isdecimal():
-        return "".join(str(int(digit)) for digit in text)
-    return "" if text.lower() in _NO_VALUE else text
-
-
-def _ungrouped(text: str) -> str:
-    """A long number without the thousands separators that a spreadsheet's format gave it."""
-    return text.replace(match[1], "") if (match := _GROUPED.fullmatch(text)) else text
-
-
-def _are_rounded(cells: Iterable[Any]) -> bool:
-    """Excel keeps 15 digits of a number and fills the rest with zeros, as few real ids end."""
-    texts = {_ungrouped(cell_text(cell)) for cell in cells if type(cell) in (str, int, float)}
-    long = [text for text in texts if len(text) > 15 and text.isdecimal()]
-    return len(long) > 4 and all(map(_ZERO_FILLED.fullmatch, long))
-
-
-def _reference(cell: Any) -> str | None:
-    try:
-        return None if not cell or cell in ("0", "root") else _identifier(cell) or None
-    except RowError:
-        return None
-
-
 def _author(cell: Any) -> str | None:
-    written = _reference(cell)
+    written = reference(cell)
     # `forget` is given a handle as someone remembers it, with or without its @ and capitals.
     return written and author_key(written)
 
@@ -262,14 +276,3 @@ def author_key(written: str) -> str:
     bare = tidy.removeprefix("ID:").strip().lstrip("@")
     is_case_sensitive = bare.startswith(("pfbid", "UC")) and len(bare) > 20
     return bare if is_case_sensitive else bare.casefold()
-
-
-def _count(cell: Any) -> int | None:
-    if type(cell) is not str:
-        is_whole = type(cell) is float and cell.is_integer()
-        return None if cell is None else count_at(int(cell) if is_whole else cell)
-    if len(cell := cell.strip()) < 10 and cell.isdecimal():
-        return int(cell)
-    if _EXPONENT.fullmatch(cell):
-        return _count(float(cell.replace(",", ".")))
-    return count_at(re.sub(r"[.,]00?$", "", cell))

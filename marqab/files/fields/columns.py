@@ -10,6 +10,10 @@ from marqab.files.records import FileError, ReadOptions, quoted
 from marqab.translation import Message
 
 _ARTICLE = re.compile(r"\bال(?=\w{2})")
+# The objects in which APIs wrap a post's own fields, unlike `user` or `quoted`.
+_WRAPPERS = re.compile(
+    r"^(?:(?:snippet|topLevelComment|statistics|stats|actual|public_metrics|metrics|legacy)[./])+"
+)
 _PLAIN = str.maketrans("ةى", "هي", "ـ")
 
 
@@ -22,7 +26,8 @@ def fold(name: str) -> str:
 
 
 def _spellings(column: str) -> list[str]:
-    """`Date (UTC)` and `Date / التاريخ` are also `date`."""
+    """`Date (UTC)`, `Date / التاريخ` and `snippet.date` are also `date`."""
+    column = _WRAPPERS.sub("", column)
     return [fold(part) for part in re.sub(r" *\(.{0,40}\)$", "", column).split(" / ")]
 
 
@@ -59,11 +64,13 @@ _ROLES = {
         "published,date published,posted at,date posted,comment date,comment time,tweet date,"
         "datetime,timestamp,date,post date,created utc,date utc,time,تاريخ التعليق,تاريخ النشر,"
         "تاريخ المنشور,تاريخ التغريدة,وقت النشر,وقت التعليق,طابع زمني,"
-        "publish date,publication date,"
+        "publish date,publication date,create time iso,create time,taken at,published time,"
+        "pub date,created on,posted on,posted,created date,timestamp ms,sent at,date sent,"
         "التاريخ والوقت,تاريخ الإنشاء,التاريخ,الوقت,date de publication,date de création,"
         "date du commentaire,date et heure,publié le,horodatage,horodateur"
     ),
     "time": _names("time,الوقت,الساعة,heure"),
+    "zone": _names("timezone,tz,المنطقة الزمنية,fuseau horaire"),
     "edited": _names("edited at,تاريخ التعديل,modifié le"),
     "captured": _names("captured at,collected at,retrieved at,scraped at"),
     "author": _names(
@@ -91,13 +98,26 @@ _ROLES = {
     "platform": _names("platform,المنصة,plateforme"),
     "reactions": _names(
         "reactions,reaction count,likes,like count,likes count,favorite count,التفاعلات,الإعجابات,"
-        "عدد الإعجابات,j'aime"
+        "عدد الإعجابات,j'aime,digg count,reactions count,nlikes"
     ),
-    "replies": _names("replies,reply count,replies count,الردود,عدد الردود,réponses"),
+    "replies": _names(
+        "replies,reply count,replies count,total reply count,comment count,comments count,الردود,"
+        "عدد الردود,réponses"
+    ),
+    "shares": _names(
+        "shares,share count,shares count,retweets,retweet count,retweets count,nretweets,reposts,"
+        "repost count,forwards,المشاركات,عدد المشاركات,إعادة التغريد,إعادات النشر,partages,"
+        "nombre de partages"
+    ),
+    "views": _names(
+        "views,view count,views count,total views,post views,video views,video view count,"
+        "play count,plays,impressions,impression count,المشاهدات,عدد المشاهدات,مرات المشاهدة,vues,"
+        "nombre de vues"
+    ),
 }
 _TEXT_NAMES = frozenset(name for tier in _TEXT_TIERS for name in tier)
 _OTHER_NAMES = frozenset(name for names in _ROLES.values() for name in names) | {"label"}
-_CHOSEN_ROLES = ("text", "id", "date", "author", "parent", "thread", "url")
+_CHOSEN_ROLES = ("text", "id", "date", "author", "parent", "thread", "url", "watch")
 _NUMBER = re.compile(r"[\d\s.,+-]*\d[\d\s.,]*[kKmM]?")
 
 Sample = Sequence[Mapping[str, Any]]
@@ -109,6 +129,14 @@ def header_score(cells: Iterable[str], options: ReadOptions) -> tuple[bool, int]
     wanted = options.text_column
     texts = {fold(wanted)} if wanted and not wanted.isdecimal() else _TEXT_NAMES
     return not names.isdisjoint(texts), len(names & texts) + len(names & _OTHER_NAMES)
+
+
+def is_value(cell: Any) -> bool:
+    """Whether a cell reads as data (a number, a date or a sentence) and not as a column's name."""
+    if not isinstance(cell, str):
+        return True
+    is_known = len(cell) < 100 and any(fold(cell) in names for names in (_TEXT_NAMES, _OTHER_NAMES))
+    return not is_known and (cell.lstrip()[:1].isdigit() or len(cell.split(None, 2)) > 2)
 
 
 def unique_names(cells: Iterable[str]) -> list[str]:
@@ -137,6 +165,13 @@ def assign_roles(
     if fields["time"] == fields["date"]:
         fields["time"] = None
     others = {role: name for role, name in fields.items() if name and name != fields["text"]}
+    if options.watch_column and fields["watch"] == fields["text"]:
+        raise FileError(
+            "{column} is the column of texts.",
+            "watch_column",
+            columns,
+            column=quoted(fields["text"]),
+        )
     if not options.id_column and "id" not in others and _holds_posts(others, sample):
         others["id"] = others.pop("thread")
     return {"text": str(fields["text"]), **others}
@@ -149,7 +184,7 @@ def find_column(columns: Sequence[str], wanted: str, option: str) -> str | None:
         return matches[0]
     if wanted.isdecimal() and 1 <= int(wanted[:9]) <= len(columns):
         return columns[int(wanted) - 1]
-    if wanted.casefold() == "none" and option != "text_column":
+    if wanted.casefold() == "none" and option not in ("text_column", "keep"):
         return None
     flag = option.replace("_", "-")
     message = Message(
@@ -207,7 +242,7 @@ def _text_column(columns: Sequence[str], sample: Sample) -> str:
 
 def _base_name(column: str) -> str:
     # `unique_names` numbers the second of two columns with one name.
-    return fold(re.sub(r" \(\d+\)$", "", column))
+    return fold(re.sub(r" \(\d+\)$", "", _WRAPPERS.sub("", column)))
 
 
 def _filled(column: str, sample: Sample) -> list[Any]:

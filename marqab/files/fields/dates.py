@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from marqab.files.fields.zones import split_zone
 from marqab.files.records import FileError, ReadOptions, RowError, quoted
 from marqab.translation import Message
 
@@ -37,7 +38,7 @@ _RELATIVE = re.compile(
 )
 # Maghrebi and Levantine month names that dateparser lacks.
 _MONTHS = {
-    "jan": "جانفي|كانون الثاني",
+    "jan": "جانفي|ك(?:انون)? ?(?:(?:ال)?ثان[يى]|2)",
     "feb": "فيفري|شباط",
     "mar": "[آا]ذار",
     "apr": "[أا]فريل|نيسان",
@@ -46,9 +47,9 @@ _MONTHS = {
     "jul": "جويلي[ةه]|يوليوز|تموز",
     "aug": "[أا]وت|غشت|[آا]ب",
     "sep": "شتنبر|[أا]يلول",
-    "oct": "تشرين ال[أا]ول",
-    "nov": "نونبر|تشرين الثاني",
-    "dec": "دجنبر|كانون ال[أا]ول",
+    "oct": "ت(?:شرين)? ?(?:(?:ال)?[أا]ول|1)",
+    "nov": "نونبر|ت(?:شرين)? ?(?:(?:ال)?ثان[يى]|2)",
+    "dec": "دجنبر|ك(?:انون)? ?(?:(?:ال)?[أا]ول|1)",
 }
 _MONTH = re.compile("|".join(rf"(?P<{month}>\b(?:{names})\b)" for month, names in _MONTHS.items()))
 
@@ -60,7 +61,12 @@ class RelativeDateError(RowError):
 class DateReader:
     """Reads one file's dates. `column` gives them all again, to settle what 03/04/2026 means."""
 
-    def __init__(self, options: ReadOptions, column: Callable[[], Iterable[Any]] = tuple) -> None:
+    def __init__(
+        self,
+        options: ReadOptions,
+        column: Callable[[], Iterable[Any]] = tuple,
+        in_utc: bool = False,
+    ) -> None:
         if options.date_order not in (None, DAY_FIRST, MONTH_FIRST):
             raise FileError(
                 "The date order is {day_first} or {month_first}.",
@@ -80,13 +86,15 @@ class DateReader:
                 cli="See --timezone.",
             )
             raise FileError(message, "timezone") from None
-        self.assumed_zone = False
+        self.assumed_zone, self._in_utc = False, in_utc
         self._cell_kinds: set[type] = set()
 
-    def read(self, value: Any, clock: Any = None) -> datetime | None:
-        """The moment in UTC. `clock` is the time of day where that has a column of its own."""
+    def read(self, value: Any, clock: Any = None, zone: Any = None) -> datetime | None:
+        """The moment in UTC. `clock` and `zone` are for parts that have columns of their own."""
         try:
-            moment = self._moment(value)
+            own_zone = _zone_in_cell(zone) if type(zone) is str else None
+            own_zone = UTC if self._in_utc else own_zone
+            moment = self._moment(value, own_zone or self.zone)
             if moment is None or (moment.date() in _ZEROS and moment.time() == time()):
                 return None
             if clock and moment.time() == time():
@@ -98,10 +106,11 @@ class DateReader:
                 "{value} is not a date", value=quoted(value), cli="(see --date-column)"
             ) from None
         if moment.tzinfo is None:
-            self.assumed_zone, moment = True, moment.replace(tzinfo=self.zone)
+            self.assumed_zone |= own_zone is None
+            moment = moment.replace(tzinfo=own_zone or self.zone)
         return moment.astimezone(UTC)
 
-    def _moment(self, value: Any) -> datetime | None:
+    def _moment(self, value: Any, usual: tzinfo) -> datetime | None:
         if type(value) is str and len(value) > 8 and value[4] == "-":
             try:
                 return datetime.fromisoformat(value)
@@ -123,10 +132,14 @@ class DateReader:
             return _from_number(float(text.replace(",", ".")))
         if _RELATIVE.fullmatch(text):
             raise RelativeDateError
+        text, zone = split_zone(text, usual)
         clock, rest = _split_clock(text)
-        return datetime.combine(self._day(rest), clock)
+        return datetime.combine(self._day(rest), clock, clock.tzinfo or zone)
 
     def _day(self, text: str) -> date:
+        if month := _MONTH.search(text):
+            numbers = re.findall(r"\d+", f"{text[: month.start()]} {text[month.end() :]}")
+            text = f" {month.lastgroup} ".join(numbers)
         if len(re.findall(r"\d+", text)) > 3:
             raise ValueError(text)
         if match := _YEAR_FIRST.search(text):
@@ -178,7 +191,13 @@ class DateReader:
 
 def _tidy(value: Any) -> str:
     text = "" if value is None else unicodedata.normalize("NFKC", str(value)[:100])
-    return " ".join(text.translate(_PLAIN).lower().replace("غرينتش", "gmt").split())
+    return " ".join(
+        text.translate(_PLAIN)
+        .lower()
+        .replace("بتوقيت غرينتش", "gmt")
+        .replace("غرينتش", "gmt")
+        .split()
+    )
 
 
 def _evident_order(match: re.Match[str]) -> str | None:
@@ -254,6 +273,15 @@ def _zone(name: str) -> tzinfo:
     return timezone(zone.utcoffset(None))
 
 
+@lru_cache(256)
+def _zone_in_cell(cell: str) -> tzinfo | None:
+    text = _tidy(cell)
+    try:
+        return split_zone(text, UTC)[1] or (_zone(text) if text not in _MISSING else None)
+    except (ValueError, RowError):
+        return None
+
+
 def _named_day(text: str) -> date:
     has_month_and_year = re.search(r"[^\W\d]{2}", text) and re.search(r"\d\D+\d", text)
     if day := has_month_and_year and _parse_day(text):
@@ -265,8 +293,6 @@ def _named_day(text: str) -> date:
 def _parse_day(text: str) -> date | None:
     import dateparser
 
-    if month := _MONTH.search(text):
-        text = f" {month.lastgroup} ".join(re.findall(r"\d+", text))
     settings: Any = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"], "DATE_ORDER": "DMY"}
     moment = dateparser.parse(text, languages=["en", "ar", "fr"], settings=settings)
     return moment.date() if moment else None

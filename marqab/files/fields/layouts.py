@@ -1,23 +1,34 @@
 """The tables that other tools export, known by their columns."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+import html
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from marqab.files.fields.columns import fold
+from marqab.files.records import Layout
 from marqab.translation import Message
 
 
-@dataclass(frozen=True)
-class Layout:
-    name: str
-    # The columns that give the tool away.
-    marks: str
-    platform: str | None = None
-    # For each role that the usual names get wrong, the tool's names for it, best first.
-    preset: Mapping[str, str] = field(default_factory=dict)
-    # Why a row is not a post, if it is not.
-    fault: Callable[[Mapping[str, Any]], str | None] | None = None
+def unescape_x(text: str) -> str:
+    # X escapes only these three, and html.unescape would also rewrite "&copy=1" in a link.
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
+def _unescape_twarc(text: str) -> str:
+    return unescape_x(re.sub(r"(?:\\r)?\\n|\\r", "\n", text))
+
+
+def unescape_html(text: str) -> str:
+    """YouTube's display text, which has tags for line breaks, links and emphasis."""
+    lines = re.sub(r"<br ?/?>", "\n", text)
+    return html.unescape(re.sub(r"</?[abis](?: [^<>]{0,2000})?>", "", lines))
+
+
+def _facepager_platform(values: Mapping[str, Any]) -> str:
+    """The module that fetched the row. Generic ones read any site, so their ids are nobody's."""
+    module = str(values.get("query_type") or "Facebook").partition(":")[0]
+    return "" if module in ("Generic", "Files") else module
 
 
 def _apify_fault(values: Mapping[str, Any]) -> str | None:
@@ -33,7 +44,7 @@ def _facepager_fault(values: Mapping[str, Any]) -> str | None:
     return Message("it is a Facepager {kind} row, not a post", kind=kind)
 
 
-MARQAB = Layout("Marqab export", "platform,model,label,clipped,cleared")
+MARQAB = Layout("Marqab export", "platform,model,label,clipped,cleared", in_utc=True)
 LAYOUTS = (
     MARQAB,
     Layout(
@@ -66,7 +77,6 @@ LAYOUTS = (
             "id": "id",
             "author": "post_owner.id,owner.id",
             "url": "mcl_url",
-            "reactions": "statistics.reaction_count",
             "replies": "statistics.comment_count",
         },
     ),
@@ -85,8 +95,8 @@ LAYOUTS = (
     Layout(
         "Facepager",
         "object_id,object_type,query_status",
-        "facebook",
-        {"id": "object_id", "parent": ""},
+        _facepager_platform,
+        {"id": "object_id", "parent": "snippet.parentId,in_reply_to_status_id"},
         _facepager_fault,
     ),
     Layout(
@@ -105,6 +115,47 @@ LAYOUTS = (
         "id,isReplyTo,authorName,publishedAt",
         "youtube",
         {"parent": "isReplyTo"},
+        unescape=unescape_html,
+    ),
+    # Its `time_parsed` is worked out from "2 years ago", so it is no date to count at.
+    Layout(
+        "youtube-comment-downloader",
+        "cid,votes,heart",
+        "youtube",
+        {"author": "channel,author", "reactions": "votes"},
+    ),
+    Layout(
+        "Apify YouTube comments",
+        "cid,videoId,voteCount",
+        "youtube",
+        {"parent": "replyToCid", "reactions": "voteCount"},
+        _apify_fault,
+    ),
+    Layout(
+        "Apify TikTok posts",
+        "id,webVideoUrl",
+        "tiktok",
+        {"author": "authorMeta.id,authorMeta.name", "thread": "id", "replies": "commentCount"},
+        _apify_fault,
+    ),
+    Layout(
+        "Apify TikTok comments",
+        "cid,videoWebUrl",
+        "tiktok",
+        {"author": "uid,uniqueId", "parent": "repliesToId", "replies": "replyCommentTotal"},
+        _apify_fault,
+    ),
+    Layout(
+        "CrowdTangle API",
+        "platformId,platform,postUrl",
+        None,
+        {
+            "text": "message,description",
+            "id": "platformId",
+            "author": "account.platformId",
+            "replies": "statistics.actual.commentCount",
+        },
+        in_utc=True,
     ),
     Layout(
         "twarc2 CSV",
@@ -112,11 +163,12 @@ LAYOUTS = (
         "x",
         {
             "parent": "referenced_tweets.replied_to.id",
-            "reactions": "public_metrics.like_count",
-            "replies": "public_metrics.reply_count",
         },
+        unescape=_unescape_twarc,
     ),
-    Layout("X API v1.1", "id_str,in_reply_to_status_id_str,retweet_count", "x"),
+    Layout(
+        "X API v1.1", "id_str,in_reply_to_status_id_str,retweet_count", "x", unescape=unescape_x
+    ),
 )
 
 

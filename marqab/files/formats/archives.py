@@ -13,10 +13,16 @@ MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_CELLS = 40_000_000
 # Real workbooks unpack to 5 to 30 times their size.
 _MAX_RATIO, _ALWAYS_SAFE_BYTES = 200, 20_000_000
+# The reader takes 32 bytes for each cell of a sheet's rectangle, filled or not.
+_MAX_SPARSENESS, _ALWAYS_SAFE_CELLS = 20, 4_000_000
 _BLOCK = 4_000_000
 _WIDE_CELL = re.compile(rb"""r=["']([A-Z]{2,9})\d+[^<>]{0,200}(?<!/)>""")
 _LAST_CELL = re.compile(rb"""(?s:.*)r=["'][A-Z]+(\d{1,9})[^<>]{0,200}(?<!/)>""")
 _SHARED_TEXT = re.compile(rb"""t=["']s["'][^<>]{0,200}>\s*<v>(\d{1,9})""")
+_OPEN_DOCUMENT_TAG = re.compile(
+    rb"<table:(table|table-row|table-cell|covered-table-cell)\b(?!-)([^<>]*)>"
+)
+_REPEATS = re.compile(rb"""number-(?:rows|columns)-repeated=["'](\d{1,9})""")
 
 
 def check_archive(source: BinaryIO) -> None:
@@ -32,7 +38,10 @@ def check_archive(source: BinaryIO) -> None:
             lengths.extend(_shared_lengths(_blocks(archive, member)))
         # Reading each part also proves that it is no larger than it claims.
         for member in set(members).difference(shared):
-            _check_sheet(_blocks(archive, member), lengths)
+            if member.filename == "content.xml":
+                _check_open_document(_blocks(archive, member))
+            else:
+                _check_sheet(_blocks(archive, member), lengths)
 
 
 def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
@@ -57,20 +66,43 @@ def _shared_lengths(blocks: Iterator[bytes]) -> Iterator[int]:
 
 def _check_sheet(blocks: Iterator[bytes], lengths: array) -> None:
     """The reader holds a sheet's whole rectangle, and a copy of a shared text for each use."""
-    rows, columns, copied = 0, 1, 0
+    rows, columns, filled, copied = 0, 1, 0, 0
     for block in blocks:
         if last := _LAST_CELL.match(block):
             rows = max(rows, int(last[1]))
         columns = max([columns, *map(_column_number, set(_WIDE_CELL.findall(block)))])
-        if rows * columns > MAX_CELLS:
-            raise FileError(
-                "a sheet spans more than {limit:,} cells; delete any stray cell far from the "
-                "table, or save it as CSV.",
-                limit=MAX_CELLS,
-            )
+        filled += block.count(b"c>")
         copied += sum(lengths[i] for i in map(int, _SHARED_TEXT.findall(block)) if i < len(lengths))
         if copied > MAX_UNPACKED_BYTES:
             raise _too_large(copied)
+    _check_span(rows, columns, filled)
+
+
+def _check_open_document(blocks: Iterator[bytes]) -> None:
+    """OpenDocument gives no cell's place, only how often each row and cell is repeated."""
+    row = column = rows = columns = filled = 0
+    for block in blocks:
+        for tag, attributes in _OPEN_DOCUMENT_TAG.findall(block):
+            times = int(found[1]) if (found := _REPEATS.search(attributes)) else 1
+            if tag == b"table":
+                row = 0
+            elif tag == b"table-row":
+                row, column = row + times, 0
+            else:
+                column += times
+                if b"value-type" in attributes:
+                    rows, columns, filled = max(rows, row), max(columns, column), filled + 1
+    _check_span(rows, columns, filled)
+
+
+def _check_span(rows: int, columns: int, filled: int) -> None:
+    if rows * columns > min(MAX_CELLS, max(_ALWAYS_SAFE_CELLS, _MAX_SPARSENESS * filled)):
+        raise FileError(
+            "a sheet reaches row {rows:,} and column {columns:,}; delete any stray cell far from "
+            "the table, or save it as CSV.",
+            rows=rows,
+            columns=columns,
+        )
 
 
 def _column_number(letters: bytes) -> int:

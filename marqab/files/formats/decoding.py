@@ -8,7 +8,7 @@ from typing import TextIO
 
 from charset_normalizer import CharsetMatch, from_bytes
 
-from marqab.files.records import MAX_LINE_LENGTH, FileError, too_long
+from marqab.files.records import MAX_DOCUMENT_LENGTH, MAX_LINE_LENGTH, FileError, too_long
 from marqab.translation import Message
 
 HEAD_BYTES = 65_536
@@ -34,6 +34,11 @@ class Text:
             if len(line) == limit:
                 raise too_long(Message("a line"), limit)
             yield line
+
+    def whole(self) -> str:
+        if len(body := self.stream.read(MAX_DOCUMENT_LENGTH)) == MAX_DOCUMENT_LENGTH:
+            raise too_long(Message("the page"), MAX_DOCUMENT_LENGTH)
+        return body
 
 
 def open_text(source: io.BufferedReader, encoding: str | None) -> Text:

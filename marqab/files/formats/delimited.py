@@ -35,7 +35,8 @@ csv.field_size_limit(MAX_LINE_LENGTH)
 
 
 def read_delimited(text: Text, options: ReadOptions, ahead: int) -> Reading:
-    delimiter, _ = _choose_delimiter(text.head, options)
+    from_header = text.head.split("\n", (options.header_row or 1) - 1)[-1]
+    delimiter, _ = _choose_delimiter(from_header, options)
     kind = "TSV" if delimiter == "\t" else "CSV"
     if ahead < SAMPLE_ROWS:
         ahead = max(1, len(_head_rows(text.head, delimiter)))
@@ -55,7 +56,7 @@ def is_table(head: str, options: ReadOptions) -> bool:
     """Whether text that comes with no telling name starts with a header."""
     delimiter, (has_text, known, width) = _choose_delimiter(head, options)
     rows = [row for row in _head_rows(head, delimiter) if row]
-    if options.text_column or (known > 4 and width > 1):
+    if options.text_column or options.header_row or (known > 4 and width > 1):
         return True
     if not rows:
         return False

@@ -16,6 +16,7 @@ _NOT_A_ROW = RowError("it is not a list of cells")
 _RESULT_LISTS = ("data", "results", "items", "records")
 _MONGO_TYPES = {"$oid", "$date", "$numberLong"}
 _REPLY_LISTS = ("replies", "comments", "children")
+_ID_KEYS = ("id_str", "comment_id", "commentId", "cid", "id")
 
 
 def read_documents(
@@ -64,19 +65,36 @@ def _records(values: Iterable[Value], options: ReadOptions, is_alone: bool) -> I
             yield from _with_replies(place, item, options)
 
 
-def _with_replies(place: int, item: Any, options: ReadOptions, depth: int = 0) -> Iterator[Record]:
-    if isinstance(item, dict):
-        yield place, flatten(item)
-        for name in _REPLY_LISTS if depth < 50 else ():
-            if type(replies := item.get(name)) is list:
-                for reply in replies:
-                    if _has_text(reply, options):
-                        above = {"parent_id": item["id"]} if "id" in item else {}
-                        yield from _with_replies(place, above | reply, options, depth + 1)
-    elif isinstance(item, str):
+def _with_replies(place: int, item: Any, options: ReadOptions) -> Iterator[Record]:
+    if isinstance(item, str):
         yield place, {options.text_column or "text": item}
-    else:
+    elif not isinstance(item, dict):
         yield place, item if isinstance(item, RowError) else RowError("it is not a JSON object")
+    else:
+        yield place, flatten(item)
+        waiting = _replies(item)
+        while waiting:
+            reply = waiting.pop()
+            # A deleted comment has no text, and may still have replies.
+            if _has_text(reply, options):
+                yield place, flatten(reply)
+            waiting += _replies(reply)
+
+
+def _replies(item: dict[str, Any]) -> list[dict[str, Any]]:
+    """The records nested in this one, last first, each with this one's id as its parent."""
+    found: list[Any] = []
+    for name in _REPLY_LISTS:
+        member = item.get(name)
+        # Facebook and YouTube wrap the list in an object.
+        if type(member) is dict:
+            member = member.get("data") or member.get("comments")
+        if type(member) is list:
+            found += member
+    if not found:
+        return []
+    above = next(({"parent_id": item[key]} for key in _ID_KEYS if key in item), {})
+    return [above | reply for reply in reversed(found) if type(reply) is dict]
 
 
 def _wrapped(value: Any, options: ReadOptions, depth: int = 0) -> Iterable[Any] | None:

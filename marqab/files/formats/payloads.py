@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import partial
@@ -20,19 +21,26 @@ from marqab.files.formats.decoding import Text
 from marqab.files.formats.json_values import Value
 from marqab.files.formats.tool_exports import Found
 from marqab.files.records import (
-    MAX_DOCUMENT_LENGTH,
     FileError,
     Reading,
     ReadOptions,
     Row,
     RowError,
     capture_row,
-    too_long,
 )
 from marqab.translation import Message
 
 Expand = Callable[[Any, DateReader], Found]
 _CHUNKS = 200
+_SOCIAL = (
+    r"https?://(?:\w+\.)?(?:(?:facebook|instagram|twitter|x|tiktok|youtube|whatsapp)\.com|t\.me)/"
+)
+# A page that gives a social site as its own address, or has the markup of one's posts.
+_CONVERSATION = re.compile(
+    rf"""(?:canonical|og:url|saved from url=)[^<>]{{0,40}}{_SOCIAL}|<base href=["']{_SOCIAL}"""
+    r"""|(?:id|class|data-testid)=["'](?:m_story_permalink_view|tgme_channel_history|chatlog"""
+    r"""|primaryColumn|_a706)\b|<ytd-app\b"""
+)
 
 
 def read_posts(
@@ -60,14 +68,18 @@ def read_posts(
 
 
 def read_page(text: Text, options: ReadOptions, saved_at: datetime) -> Reading:
-    if len(body := text.stream.read(MAX_DOCUMENT_LENGTH)) == MAX_DOCUMENT_LENGTH:
-        raise too_long(Message("the page"), MAX_DOCUMENT_LENGTH)
+    body = text.whole()
     if platform := detect_platform(body):
         kind, expand = (
             f"saved {PLATFORMS[platform].title} page",
             partial(_payload, platform=platform),
         )
         return _reading(kind, [(1, body)], expand, options, saved_at)
+    if _CONVERSATION.search(body):
+        raise FileError(
+            "it is a saved page of a social site, whose posts cannot be told from their writers' "
+            "names; add its address as a watch, or import a HAR file or the site's JSON export."
+        )
     return _reading("saved article", [(1, body)], _article, options, saved_at)
 
 

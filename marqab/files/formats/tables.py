@@ -1,12 +1,13 @@
 """From a grid of cells or a run of records to rows: finding the header, skipping the padding."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, dropwhile, islice
 from typing import Any
 
-from marqab.files.fields.columns import assign_roles, fold, header_score, unique_names
-from marqab.files.fields.layouts import MARQAB, find_layout
+from marqab.files.fields.columns import assign_roles, fold, header_score, is_value, unique_names
+from marqab.files.fields.layouts import MARQAB, find_layout, unescape_html
 from marqab.files.formats.decoding import check_legible
 from marqab.files.formulas import unguard
 from marqab.files.records import (
@@ -36,7 +37,10 @@ def find_header(grid: Sequence[Sequence[Any]], options: ReadOptions) -> tuple[in
     """The index of the row that names the columns, and a score that compares candidates."""
     rows = [[cell for cell in row if not _is_blank(cell)] for row in grid[:HEADER_ROWS]]
     scores = [header_score(map(str, row), options) for row in rows]
+    if options.header_row and grid:
+        return 0, (*scores[0], len(grid[0]))
     ranks = [_rank(rows, index, *score) for index, score in enumerate(scores)]
+    ranks = [0 if rank and _is_data(grid, rows, n) else rank for n, rank in enumerate(ranks)]
     if any(ranks):
         best = ranks.index(max(ranks))
         return best, (scores[best][0], ranks[best], len(grid[best]))
@@ -44,6 +48,21 @@ def find_header(grid: Sequence[Sequence[Any]], options: ReadOptions) -> tuple[in
     usual = max(widths, key=widths.count)
     first = next((index for index, row in enumerate(rows) if len(row) >= usual), 0)
     return first, (False, 0, usual)
+
+
+def _is_data(grid: Sequence[Sequence[Any]], rows: list[list[Any]], index: int) -> bool:
+    """Whether a row that has a word such as "comment" in it is only a row of the table."""
+    if not any(rows[:index]) or not any(map(is_value, rows[index])):
+        return False
+    below = [len(row) for row in grid[index + 1 : index + 6] if row]
+    is_ragged = 2 * below.count(len(grid[index])) <= len(below)
+    width = max(len(rows[index]), 2)
+    return is_ragged or any(len(r) >= width and not any(map(is_value, r)) for r in rows[:index])
+
+
+def from_header(grid: Iterator[Cells], options: ReadOptions) -> Iterator[Cells]:
+    """The rows from the one that the user chose as the header."""
+    return dropwhile(lambda row: row[0] < (options.header_row or 0), grid)
 
 
 def _rank(rows: list[list[Any]], index: int, has_text: bool, known: int) -> int:
@@ -60,8 +79,12 @@ def read_grid(
     kind: str, unit: str, grid: Iterator[Cells], options: ReadOptions, ahead: int = SAMPLE_ROWS
 ) -> Reading:
     """`ahead` is how many rows can be looked at without waiting on a pipe."""
+    grid = from_header(grid, options)
     top = list(islice(grid, min(ahead, HEADER_ROWS)))
     cells = [() if isinstance(row, RowError) else row for _, row in top]
+    if options.header_row and all(_is_blank(cell) for row in cells[:1] for cell in row):
+        row = place_in_file(unit, options.header_row)
+        raise FileError("{row} is empty, so it is not the header.", "header_row", row=row)
     if all(_is_blank(cell) for row in cells for cell in row):
         raise FileError("it is empty.")
     start = find_header(cells, options)[0] if options.header else -1
@@ -102,6 +125,10 @@ def read_records(
     rows = _rows(chain(sample, rest), fields["text"], sparse=layout is not None)
     if layout is MARQAB and kind in ("CSV", "TSV"):
         rows = map(_unguard, rows)
+    if fold(fields["text"]).endswith("textdisplay"):
+        rows = map(partial(_unescape, unescape_html), rows)
+    elif layout and layout.unescape:
+        rows = map(partial(_unescape, layout.unescape), rows)
     kind = layout.name if layout else kind
     return Reading(kind=kind, unit=unit, rows=rows, columns=columns, fields=fields, layout=layout)
 
@@ -146,6 +173,11 @@ def _rows(records: Iterable[Record], column: str, sparse: bool) -> Iterator[Row]
             yield text_row(place, record[other], record)
         else:
             yield Row(place, "", record, Message('it has no "{column}"', column=column))
+
+
+def _unescape(undo: Callable[[str], str], row: Row) -> Row:
+    row.text = undo(row.text).strip()
+    return row
 
 
 def _unguard(row: Row) -> Row:

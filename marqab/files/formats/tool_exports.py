@@ -19,12 +19,14 @@ from marqab.crawlers.x.parser import tweet_capture
 from marqab.crawlers.x.urls import post_url
 from marqab.crawlers.youtube.urls import video_url
 from marqab.files.fields.dates import DateReader
+from marqab.files.fields.layouts import unescape_x
 from marqab.files.records import RowError
 from marqab.post import Capture
 
 # A capture, the reason why a record is not one, or None for a record with nothing to read.
 Found = Iterator[Capture | RowError | None]
 
+_AGE_KEYS = ("time_text", "_time_text")
 _TWEET_MARKS = {"edit_history_tweet_ids", "public_metrics", "referenced_tweets", "__twarc"}
 
 
@@ -78,13 +80,16 @@ def _api_tweet(
         url=post_url(tweet_id),
         reactions=count_at(tweet, "public_metrics", "like_count"),
         replies=count_at(tweet, "public_metrics", "reply_count"),
+        # A repost carries the original's count, which would then be added up once for each.
+        shares=None if repost else count_at(tweet, "public_metrics", "retweet_count"),
+        views=count_at(tweet, "public_metrics", "impression_count"),
         author_id=id_at(tweet, "author_id") or id_at(tweet, "author", "id"),
     )
     return _captured(capture, retrieved)
 
 
 def _api_text(tweet: Node) -> str:
-    return text_at(tweet, "note_tweet", "text") or text_at(tweet, "text") or ""
+    return unescape_x(text_at(tweet, "note_tweet", "text") or text_at(tweet, "text") or "")
 
 
 def is_old_tweet(document: Node) -> bool:
@@ -122,6 +127,8 @@ def _other_site(
     if platform not in ("tiktok", "instagram", "threads") or not item:
         return RowError("Marqab does not read Zeeschuimer's {site} records", site=site[:40])
     times = (data.get(name) for name in ("create_time", "createTime", "taken_at", "created_at"))
+    parents = (id_at(data, name) for name in ("reply_to_reply_id", "reply_id", "parent_comment_id"))
+    counts = data | data["stats"] if isinstance(data.get("stats"), dict) else data
     capture = Capture(
         platform=platform,
         id=item,
@@ -129,13 +136,22 @@ def _other_site(
         or text_at(data, "desc")
         or text_at(data, "caption", "text")
         or "",
-        thread_id=id_at(data, "aweme_id"),
+        parent_id=next((parent for parent in parents if parent not in (None, "0")), None),
+        thread_id=id_at(data, "aweme_id") or id_at(data, "media_id"),
+        reactions=_count(counts, "digg_count", "diggCount", "like_count", "comment_like_count"),
+        replies=_count(counts, "reply_comment_total", "commentCount", "comment_count"),
+        shares=_count(counts, "shareCount", "reshare_count"),
+        views=_count(counts, "playCount", "play_count", "view_count"),
         created_at=next(filter(None, map(unix_time, times)), None),
         author_id=id_at(data, "user", "uid")
         or id_at(data, "user", "pk")
         or id_at(data, "author", "id"),
     )
     return _captured(capture, seen)
+
+
+def _count(record: Node, *names: str) -> int | None:
+    return next((found for name in names if (found := count_at(record, name)) is not None), None)
 
 
 def is_telegram(document: Node) -> bool:
@@ -159,6 +175,7 @@ def _message(chat: str, message: Node, dates: DateReader) -> Capture:
         raise RowError("a message has no id")
     text, parent = message.get("text"), id_at(message, "reply_to_message_id")
     parts = text if isinstance(text, list) else [text]
+    reactions = nodes_at(message, "reactions")
     tagged = [part for part in parts if text_at(part, "type") == "mention_name"]
     return Capture(
         platform="telegram",
@@ -168,6 +185,9 @@ def _message(chat: str, message: Node, dates: DateReader) -> Capture:
         thread_id=chat or None,
         created_at=unix_time(message.get("date_unixtime")) or dates.read(message.get("date")),
         edited_at=unix_time(message.get("edited_unixtime")) or dates.read(message.get("edited")),
+        reactions=sum(count_at(each, "count") or 0 for each in reactions) if reactions else None,
+        shares=count_at(message, "forwards"),
+        views=count_at(message, "views"),
         author_id=id_at(message, "from_id"),
         names=tuple(text_at(part, "text") or "" for part in tagged),
     )
@@ -186,7 +206,7 @@ def yt_dlp(document: Node, dates: DateReader) -> Found:
             yield RowError("a comment has no id")
             continue
         # For YouTube, yt-dlp works the time out from "3 years ago", so it is no date to count at.
-        is_estimate = platform == "youtube" and "_time_text" in comment
+        is_estimate = platform == "youtube" and not comment.keys().isdisjoint(_AGE_KEYS)
         yield Capture(
             platform=platform,
             id=comment_id,

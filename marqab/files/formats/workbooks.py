@@ -13,6 +13,7 @@ from marqab.files.formats.tables import (
     HEADER_ROWS,
     Cells,
     find_header,
+    from_header,
     read_grid,
 )
 from marqab.files.records import (
@@ -135,7 +136,7 @@ def _named_sheet(names: list[str], wanted: str) -> str:
 
 
 def _sheet_score(sheet: Any, options: ReadOptions) -> tuple[int, ...]:
-    top: list[Any] = [cells for _, cells in islice(_grid(sheet), HEADER_ROWS)]
+    top: list[Any] = [cells for _, cells in islice(from_header(_grid(sheet), options), HEADER_ROWS)]
     start, (has_text, known, width) = find_header(top, options)
     # A lone "Comments" above some lines is a sheet of notes, if another sheet has a real table.
     is_table = sum(cell != "" for cell in top[start]) > 1 if top else False

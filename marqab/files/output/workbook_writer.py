@@ -1,11 +1,8 @@
 """Rows out to an Excel workbook, in which text stays text."""
 
-import pickle
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
 from datetime import UTC, date, datetime
-from itertools import chain, islice
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from marqab.files.output.cells import Rows, flat
@@ -16,44 +13,44 @@ _FIRST_YEAR = 1900
 
 
 def write_workbook(stream: IO[bytes], rows: Rows, columns: Sequence[str]) -> None:
-    from rustpy_xlsxwriter import write_worksheets
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
-    cells = ([_cell(row.get(column)) for column in columns] for row in rows)
-    header = [_fitted(column) or "" for column in columns]
-    with ExitStack() as stack:
-        # The writer must be told every sheet at the start, so the rows wait on disk.
-        sheets: dict[str, Any] = {}
-        for first in cells:
-            spool = stack.enter_context(TemporaryFile())
-            for row in chain([first], islice(cells, SHEET_ROWS - 1)):
-                pickle.dump(row, spool)
-            sheets[f"Sheet{len(sheets) + 1}"] = _spooled(spool, header)
-        # It takes the header from the first row.
-        sheets = sheets or {"Sheet1": [dict.fromkeys(header)]}
-        widths = [70.0 if column == "text" else 20.0 for column in columns]
-        write_worksheets(
-            list(sheets.items()),
-            stream,  # type: ignore[arg-type]
-            freeze_panes={"general": {"row": 1, "col": 0}},
-            datetime_format="yyyy-mm-dd hh:mm:ss",
-            bold_headers=True,
-            column_widths=dict.fromkeys(sheets, widths),
-        )
+    # Rows wait on disk as plain text, so in a private folder that goes whatever happens.
+    with TemporaryDirectory(prefix="marqab-") as folder:
+        options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
+        book = Workbook(stream, options | {"default_date_format": "yyyy-mm-dd hh:mm:ss"})
+        sheet, place = _new_sheet(book, columns), 0
+        for row in rows:
+            if place == SHEET_ROWS:
+                sheet, place = _new_sheet(book, columns), 0
+            place += 1
+            _write_row(sheet, place, [row.get(column) for column in columns])
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
 
 
-def _spooled(spool: IO[bytes], header: Sequence[str]) -> Iterator[dict[str, Any]]:
-    end = spool.tell()
-    spool.seek(0)
-    dated: set[int] = set()
-    while spool.tell() < end:
-        row = pickle.load(spool)
-        for index, cell in enumerate(row):
-            if isinstance(cell, date):
-                dated.add(index)
-            # Below a date, the writer would show a number as a date too.
-            elif index in dated and type(cell) in (int, float):
-                row[index] = str(cell)
-        yield dict(zip(header, row, strict=True))
+def _new_sheet(book: Any, columns: Sequence[str]) -> Any:
+    sheet = book.add_worksheet()
+    for index, column in enumerate(columns):
+        sheet.set_column(index, index, 70 if column == "text" else 20)
+    sheet.freeze_panes(1, 0)
+    sheet.set_row(0, None, book.add_format({"bold": True}))
+    _write_row(sheet, 0, columns)
+    return sheet
+
+
+def _write_row(sheet: Any, place: int, values: Sequence[Any]) -> None:
+    for index, cell in enumerate(map(_cell, values)):
+        if type(cell) is not str:
+            sheet.write(place, index, cell)
+        elif cell.startswith("<r>") and cell.endswith("</r>"):
+            # XlsxWriter would copy such a text into the sheet as markup of its own.
+            sheet.write_rich_string(place, index, cell[0], cell[1], cell[2:])
+        else:
+            sheet.write_string(place, index, cell)
 
 
 def _cell(value: Any) -> Any:
