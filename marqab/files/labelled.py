@@ -7,7 +7,17 @@ from typing import Any
 
 from marqab.files.fields.columns import find_column, fold
 from marqab.files.reader import open_rows
-from marqab.files.records import FileError, Reading, ReadOptions, Row, RowError, cell_text, quoted
+from marqab.files.records import (
+    CELL_ERRORS,
+    FileError,
+    Reading,
+    ReadOptions,
+    Row,
+    RowError,
+    cell_text,
+    quoted,
+)
+from marqab.groups import OTHER_GROUP, bundled_groups
 from marqab.labels import CHOICES, FLAGS, SETS
 
 
@@ -15,7 +25,8 @@ def _spellings(listed: dict[Any, str]) -> dict[str, Any]:
     return {fold(word): value for value, words in listed.items() for word in words.split(",")}
 
 
-_COLUMNS = {fold(name): name for name in (*FLAGS, *CHOICES, *SETS)} | _spellings(
+_SETS = {**SETS, "groups": (*bundled_groups(), OTHER_GROUP)}
+_COLUMNS = {fold(name): name for name in (*FLAGS, *CHOICES, *_SETS)} | _spellings(
     {
         "label": "label,labels,class,التصنيف,الصنف,الوسم,classe,étiquette",
         "offensive": "is offensive,مسيء,offensant",
@@ -48,6 +59,8 @@ _DIALECTS = _spellings(
         "gulf": "خليجي,خليجية,golfe,glf",
         "maghrebi": "مغاربي,مغاربية,maghrébin,mgr",
         "iraqi": "عراقي,عراقية,irakien,irq",
+        "sudanese": "سوداني,سودانية,soudanais",
+        "yemeni": "يمني,يمنية,yéménite",
     }
 )
 _SPLITS = _spellings(
@@ -72,6 +85,12 @@ def read_labelled(
         names = _Names(reading, label_column)
         for row in reading:
             try:
+                # A text that a spreadsheet lost has nothing to learn from, like an empty one.
+                if (
+                    on_reject is None
+                    and row.values.get(reading.fields.get("text", "")) in CELL_ERRORS
+                ):
+                    continue
                 if row.problem:
                     raise RowError(row.problem)
                 if row.text:
@@ -116,8 +135,8 @@ def _example(row: Row, names: _Names) -> dict[str, Any]:
 
 
 def _value(key: str, column: str, cell: Any) -> Any:
-    if key in SETS:
-        return _members(cell, SETS[key])
+    if key in _SETS:
+        return _members(cell, _SETS[key])
     if key == "split":
         return _SPLITS.get(fold(cell_text(cell)), cell) or None
     if key not in FLAGS and key not in CHOICES and key != "label":
@@ -128,7 +147,7 @@ def _value(key: str, column: str, cell: Any) -> Any:
     if key == "label":
         return _LABELS.get(fold(text), text)
     if key in CHOICES:
-        return _choice(text, CHOICES[key], column)
+        return _choice(text, key, column)
     if fold(text) not in _ANSWERS or re.search(r"^-|\d\W\d", text):
         raise RowError("{column} is {text}, where 0 or 1 belongs", column=column, text=quoted(text))
     return _ANSWERS[fold(text)]
@@ -148,10 +167,14 @@ def _members(cell: Any, usual: Sequence[str]) -> list[str] | None:
     return [member for member in dict.fromkeys(members) if member not in ("none", "neutral")]
 
 
-def _choice(text: str, allowed: Sequence[str], column: str) -> str:
+def _choice(text: str, key: str, column: str) -> str:
+    allowed = CHOICES[key]
     wanted = _DIALECTS.get(fold(text), fold(text))
     if match := next((value for value in allowed if fold(value) == wanted), None):
         return match
+    # A file may know dialects that the model does not.
+    if key == "dialect" and text[0].isalpha():
+        return " ".join(text.lower().split())
     raise RowError(
         "{column} is {text}, which is not one of {choices}",
         column=column,

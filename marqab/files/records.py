@@ -15,7 +15,7 @@ MAX_LINE_LENGTH = 8_000_000
 MAX_DOCUMENT_LENGTH = 64_000_000
 MAX_COLUMNS = 16_384
 
-_CELL_ERRORS = ("#NAME?", "#NOM?", "#VALUE!", "#VALEUR!", "#ERROR!")
+CELL_ERRORS = ("#NAME?", "#NOM?", "#VALUE!", "#VALEUR!", "#ERROR!")
 _NEEDS_CARE = re.compile("[\r\0\ud800-\udfff]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -124,7 +124,7 @@ def place_in_file(unit: str, number: int) -> Message:
 
 
 def text_row(place: int, text: Any, values: Mapping[str, Any]) -> Row:
-    if text in _CELL_ERRORS:
+    if text in CELL_ERRORS:
         return Row(
             place,
             "",

@@ -195,6 +195,14 @@ def test_a_dialect_may_be_named_in_arabic_or_french(save):
     assert [row["dialect"] for row in read_labelled(path)] == ["gulf", "egyptian", "msa"]
 
 
+def test_a_lost_text_an_unknown_dialect_and_groups_do_not_stop_a_labelled_file(save):
+    path = save("a.csv", "text,dialect,groups\n#NAME?,,\nأ,Hassaniya,women; jews\nب,اليمنية,\n")
+    assert list(read_labelled(path)) == [
+        {"text": "أ", "dialect": "hassaniya", "groups": ["women", "jews"]},
+        {"text": "ب", "dialect": "yemeni"},
+    ]
+
+
 def test_a_list_may_hold_the_files_own_values(save):
     path = save("a.csv", "text,categories\nأ,Skin colour; origin\nب,origin gender\nج,none\n")
     lists = [row["categories"] for row in read_labelled(path)]
