@@ -13,11 +13,11 @@ import numpy as np
 from scipy.stats import binom
 
 from marqab import Classifier
+from marqab.intervals import share
 from marqab.review import design
 from marqab.review.design import Floats
 from marqab.review.estimates import Estimate, Tally, estimate, fit_slope, share_found
 from marqab.review.true_rates import FEWEST_LABELS
-from marqab.storage.query.rates import share
 
 DEV = Path(__file__).resolve().parents[2] / "shared" / "corpora" / "dev"
 RATES = (0.01, 0.02, 0.05, 0.1, 0.2)

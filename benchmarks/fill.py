@@ -25,7 +25,7 @@ from marqab.storage.sql import add_rows
 from marqab.storage.store import Store, open_store
 from marqab.storage.tables import posts as posts_table
 from marqab.storage.tables import rollups
-from marqab.storage.write.rollups import DAY, TIERS
+from marqab.storage.tiers import DAY, TIERS
 from marqab.storage.write.writing import write_posts
 
 DAYS = 90
@@ -166,6 +166,9 @@ def _copy_posts(connection: Connection, last: int, day: int) -> None:
     times = ("created_at", "captured_at", "first_seen", "last_seen")
     values = {name: f"{name} + {day * DAY * 10**6}" for name in times}
     values |= {name: f"'1{day:02}' || {name}" for name in ("id", "parent_id", "thread_id")}
+    # Each day has its own threads and texts.
+    values["conversation"] = f"conversation - {day}"
+    values["wording"] = f"CASE wording WHEN 0 THEN 0 ELSE wording - {day} END"
     columns = ", ".join(values.get(name, name) for name in names)
     source = f"SELECT {columns} FROM posts WHERE pk <= {last} ORDER BY pk"
     connection.execute(text(f"INSERT INTO posts ({', '.join(names)}) {source}"))
@@ -174,12 +177,13 @@ def _copy_posts(connection: Connection, last: int, day: int) -> None:
 def _copy_rollups(connection: Connection) -> None:
     first_day = connection.execute(select(rollups)).all()
     midnight = max(row.start for row in first_day) // DAY * DAY
+    seconds = {tier.number: tier.seconds for tier in TIERS}
     for day in range(1, DAYS):
         moved = []
         for tier, start, *rest in first_day:
             # A row for several days begins before the one day that it holds so far.
             moment = max(start, midnight) + day * DAY
-            moved.append((tier, moment - moment % TIERS[tier].seconds, *rest))
+            moved.append((tier, moment - moment % seconds[tier], *rest))
         add_rows(connection, rollups, sorted(moved))
 
 

@@ -21,9 +21,10 @@ from marqab.settings import load_settings
 from marqab.storage.query.words import fold_words
 from marqab.storage.store import Store, open_store
 from marqab.storage.tables import arrivals
+from marqab.storage.write.derived import derive, wording_of
 from marqab.storage.write.mentions import load_mentions
 from marqab.storage.write.rollups import update_rollups
-from marqab.storage.write.rows import Row, scope_id, set_result, to_row
+from marqab.storage.write.rows import PostRow, set_result, to_row
 from marqab.stream.logs import configure_logging
 from marqab.stream.message import unpack
 from marqab.stream.process import Processor
@@ -41,7 +42,7 @@ class InstantModel:
 
 
 class OrmPost:
-    def __init__(self, row: Row) -> None:
+    def __init__(self, row: PostRow) -> None:
         for name, value in asdict(row).items():
             if name != "pk":
                 setattr(self, name, value)
@@ -70,7 +71,7 @@ class Peer:
             arrival = {"number": self.batches, "posts": [each.pk for each in added]}
             session.execute(arrivals.insert().values(**arrival, stored_at=now()))
 
-    def _new_rows(self, session: Session, posts: list[Post]) -> list[Row]:
+    def _new_rows(self, session: Session, posts: list[Post]) -> list[PostRow]:
         columns = self.table.c
         these = columns.id.in_([post.id for post in posts])
         known = set(map(tuple, session.execute(select(columns.platform, columns.id).where(these))))
@@ -81,7 +82,8 @@ class Peer:
         ):
             set_result(row, result)
             row.words, row.subjects = words, mentions.find(words)
-            row.scope = scope_id(row.watches, row.subjects)
+            row.wording = wording_of(words)
+            derive(row)
         return rows
 
     async def run(self, messages_a_batch: int) -> None:

@@ -1,19 +1,9 @@
 """The options that choose posts, shared by every command that takes `Filters`."""
 
 from marqab.cli.option_groups import Command, Values, add_options, option
+from marqab.facets import FACETS
 
-# Field of `Filters`: its option, and what it chooses. Each may be repeated.
-_LISTS = {
-    "watches": ("--watch", "Only this watch."),
-    "tags": ("--tag", "Only watches with this tag."),
-    "subjects": ("--subject", "Only posts that mention this subject."),
-    "platforms": ("--platform", "Only this platform, such as facebook or dataset:NAME."),
-    "dialects": ("--dialect", "Only this dialect."),
-    "scripts": ("--script", "Only this script, such as arabizi."),
-    "models": ("--scored-by", "Only posts scored by this model, as name@version."),
-    "categories": ("--category", "Only hate of this category, such as religion."),
-    "labels": ("--label", "Only this label, such as hate, offensive, identity or violence."),
-}
+# Field of `Filters`: its option, and what it chooses.
 _SINGLES = {
     "since": ("--since", "From this date or time, or from 24h, 7d or 2w ago."),
     "until": ("--until", "Up to this time, or to the end of this date."),
@@ -25,7 +15,7 @@ _SINGLES = {
 
 def with_filters(command: Command) -> Command:
     """Gives a command the options, as its `filters` and, if it has that parameter, its `zone`."""
-    added = [option(name, list[str] | None, help, flag) for name, (flag, help) in _LISTS.items()]
+    added = [option(f.field, list[str] | None, f.help, f.option or f"--{f.name}") for f in FACETS]
     added += [option(name, str | None, help, flag) for name, (flag, help) in _SINGLES.items()]
     return add_options(command, added, _gather, fills=("filters", "zone"))
 

@@ -1,25 +1,29 @@
 """`marqab rates`, and how it lays its rows out."""
 
 import sys
+from collections.abc import Mapping
 from datetime import tzinfo
+from itertools import takewhile
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from marqab.cli.common import opened_store
 from marqab.cli.filter_options import with_filters
-from marqab.cli.output import print_json, print_table, say
+from marqab.cli.output import print_json, print_table, printable, say
 from marqab.errors import MarqabError
+from marqab.facets import SPLITS, STEPS
 from marqab.labels import HATE_DEFINITION
 
 if TYPE_CHECKING:
     from marqab.storage.query.filters import Filters
+    from marqab.storage.query.rate import Rate
 
 app = typer.Typer()
 
-_SPLITS = (
-    "dialect, platform, watch, category, script, model, subject, tag, "
-    "minute, quarter, hour, day, week, month or total."
+_BY = (
+    f"{', '.join((*SPLITS, *STEPS))}, total or a kept column. Give it twice for pairs. "
+    "Default: dialect."
 )
 _FORMATS = ("table", "json", "csv")
 _FLAGGED = (
@@ -32,8 +36,7 @@ _NOT_VALIDATED = (
     "label has not been measured, so go by the offensive rate beside it."
 )
 _TIME_FORMATS = {"day": "%Y-%m-%d", "week": "%Y-%m-%d", "month": "%Y-%m"}
-
-Row = dict[str, Any]
+_COLUMN_NAMES = {"identity": "on_identity"}
 
 
 @app.command()
@@ -41,36 +44,38 @@ Row = dict[str, Any]
 def rates(
     filters: "Filters",
     zone: tzinfo,
-    by: Annotated[str, typer.Option(help=_SPLITS)] = "dialect",
+    by: Annotated[list[str] | None, typer.Option(help=_BY)] = None,
     format: Annotated[str, typer.Option(help="table, json or csv.")] = "table",
 ) -> None:
     """Show the share of posts flagged as hate, with counts and 95% intervals."""
-    from marqab.jobs.rates import rate_report
+    from marqab.jobs.rates import RateReport
     from marqab.storage.query.choices import check_names
 
     if format not in _FORMATS:
         raise MarqabError(f"{format!r} is not a format: choose from {', '.join(_FORMATS)}.")
+    by = by or ["dialect"]
     with opened_store() as store:
         check_names(store, filters)
-        _print_rates(rate_report(store, filters, by, zone), by, format)
+        _print_rates(RateReport(store, filters, zone).by(*by), by, format)
 
 
-def _print_rates(rows: list[Row], by: str, format: str) -> None:
+def _print_rates(rows: "list[Rate]", by: list[str], format: str) -> None:
     """Notes go to stderr beside JSON and CSV, so that stdout holds only the data."""
+    step = next((name for name in by if name in STEPS), "")
     if format == "table" and rows:
-        lines = [_line(row, by) for row in rows]
+        lines = [_line(row, step) for row in rows]
         print_table(lines, list(dict.fromkeys(name for line in lines for name in line)))
     elif format == "json":
-        print_json([_with_iso_times(row, by) for row in rows])
+        print_json([_with_iso_times(row, step) for row in rows])
     elif format == "csv":
-        _print_csv([_with_iso_times(row, by) for row in rows], by)
+        _print_csv([_with_iso_times(row, step) for row in rows], by)
     if not rows:
         say("No posts match. Bring some in with `marqab import` or `marqab collect`.")
     for note in _notes(rows) if rows else ():
-        print(note, end="\n\n") if format == "table" else say(note)
+        print(printable(note), end="\n\n") if format == "table" else say(note)
 
 
-def _notes(rows: list[Row]) -> list[str]:
+def _notes(rows: "list[Rate]") -> list[str]:
     notes = [_FLAGGED, HATE_DEFINITION]
     if not all(row["validated"] for row in rows):
         notes.append(_NOT_VALIDATED)
@@ -84,19 +89,21 @@ def _notes(rows: list[Row]) -> list[str]:
     return notes
 
 
-def _line(row: Row, by: str) -> Row:
-    when = "start" in row and row["start"].strftime(_TIME_FORMATS.get(by, "%Y-%m-%d %H:%M"))
-    line = {by: when or row.get(by, "all"), "posts": f"{row['posts']:,}"}
-    if row["posts"]:
-        mark = "" if row["validated"] else "\nnot validated"
-        line["hate"] = f"{row['hate']:,}"
-        line["hate_rate"] = _interval(row["hate_rate"], row["low"], row["high"]) + mark
-        line["on_identity"] = f"{row['identity_rate']:.1%}"
-        line["political"] = f"{row['political_rate']:.1%}"
-        line["offensive"] = f"{row['offensive_rate']:.1%}"
-    else:
-        line |= dict.fromkeys(("hate", "hate_rate", "on_identity", "political", "offensive"), "-")
+def _line(row: "Rate", step: str) -> dict[str, Any]:
+    from marqab.storage.query.rate import share_of
+
+    line = _heading(row, step) | {"posts": f"{row['posts']:,}"}
+    for label in ("hate", "identity", "political", "violence", "offensive"):
+        flagged, rate, low, high = share_of(row, label)
+        if label == "hate":
+            mark = "" if row["validated"] else "\nnot validated"
+            line["hate"] = f"{flagged:,}" if row["posts"] else "-"
+            line["hate_rate"] = _interval(rate, low, high) + mark if row["posts"] else "-"
+        else:
+            line[_COLUMN_NAMES.get(label, label)] = f"{rate:.1%}" if row["posts"] else "-"
     line["unassessed"] = f"{row['unassessed']:,}"
+    if row["hate_interaction_share"] is not None:
+        line["hate's share of interactions"] = f"{row['hate_interaction_share']:.1%}"
     if corrected := row.get("corrected"):
         hate = corrected.get("hate")
         figures = hate and (hate["value"], hate["low"], hate["high"])
@@ -104,22 +111,33 @@ def _line(row: Row, by: str) -> Row:
     return line
 
 
+def _heading(row: "Rate", step: str) -> dict[str, Any]:
+    """The values of the splits, which come before the figures."""
+    heading: dict[str, Any] = {}
+    for name, value in takewhile(lambda field: field[0] != "posts", row.items()):
+        if name == "start":
+            heading[step] = row["start"].strftime(_TIME_FORMATS.get(step, "%Y-%m-%d %H:%M"))
+        elif name != "end":
+            heading[name] = value
+    return heading or {"total": "all"}
+
+
 def _interval(value: float, low: float, high: float) -> str:
     return f"{value:.1%} ({low * 100:.1f}-{high * 100:.1f})"
 
 
-def _with_iso_times(row: Row, by: str) -> Row:
-    if "start" not in row:
+def _with_iso_times(row: "Rate", step: str) -> Mapping[str, Any]:
+    if not step:
         return row
     start = row["start"].isoformat()
-    name = row["start"].strftime(_TIME_FORMATS[by]) if by in _TIME_FORMATS else start
-    return {by: name} | row | {"start": start, "end": row["end"].isoformat()}
+    name = row["start"].strftime(_TIME_FORMATS[step]) if step in _TIME_FORMATS else start
+    return {step: name, **row, "start": start, "end": row["end"].isoformat()}
 
 
-def _print_csv(rows: list[Row], by: str) -> None:
+def _print_csv(rows: list[Mapping[str, Any]], by: list[str]) -> None:
     from marqab.files.output.writers import write_table
     from marqab.jobs.rates import flattened
 
-    rows = list(map(flattened, rows))
-    columns = list(dict.fromkeys(name for row in rows for name in row))
-    write_table(sys.stdout.buffer, rows, columns or [by, "posts", "hate", "hate_rate"], "csv")
+    flat = list(map(flattened, rows))
+    columns = list(dict.fromkeys(name for row in flat for name in row))
+    write_table(sys.stdout.buffer, flat, columns or [*by, "posts", "hate", "hate_rate"], "csv")

@@ -38,10 +38,12 @@ def _record(store: Store, pk: int) -> Record:
         reviews = reviews_of(connection, [pk]).get(pk, [])
         decision = decisions_for(connection, [pk]).get(pk)
     return {
-        "post": {name: post[name] for name in post if name not in ("pk", "live", "versions")},
+        "post": {
+            name: value for name, value in post.items() if name not in ("pk", "live", "versions")
+        },
         "versions": post["versions"],
         "ancestors": _ancestors(post, thread),
-        "thread": [{name: member[name] for name in _CONTEXT} for member in thread],
+        "thread": [{name: member[name] for name in _CONTEXT} for member in map(dict, thread)],
         "reviews": reviews,
         "decision": decision,
         "incident": incident and {n: incident[n] for n in ("status", "opened_at", "notes")},

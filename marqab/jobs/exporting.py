@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import IO, Any
 
+from marqab.counted import hate_kind
 from marqab.files.batching import batches
 from marqab.files.output.masking import mask_contacts
 from marqab.files.output.writers import write_table
-from marqab.labels import CHOICES, FLAGS, is_political
+from marqab.labels import CHOICES, FLAGS
+from marqab.storage.query.choices import kept_values
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.posts import StoredPost, iter_posts
 from marqab.storage.review.decisions import decisions_for
@@ -30,11 +32,16 @@ COLUMNS: dict[str, type] = {
     **dict.fromkeys(("reactions", "replies"), int),
     "edited_at": datetime,
     **dict.fromkeys(("clipped", "cleared"), bool),
+    "groups": list,
+    "language": str,
+    **dict.fromkeys(("shares", "views", "interactions"), int),
 }
 # These change when a post is only seen again, or mean nothing outside this store.
 _INTERNAL = ("pk", "first_seen", "last_seen", "live")
 # A platform's id is as good as a link, and passages point into the text as it was before masking.
-_IDENTIFYING = ("id", "parent_id", "thread_id", "url", "author", "watches", "passages")
+_IDENTIFYING = ("id", "parent_id", "thread_id", "url", "author", "watches", "passages", "kept")
+
+Exported = dict[str, Any]
 
 
 def export_posts(
@@ -44,13 +51,18 @@ def export_posts(
 
     A `corpus` is for sharing: it has no ids, links or authors, and contact details are masked.
     """
-    posts: Iterator[StoredPost] = map(_exported, _with_decisions(store, iter_posts(store, filters)))
+    posts: Iterator[Exported] = map(_exported, _with_decisions(store, iter_posts(store, filters)))
     if corpus:
         posts = (_for_corpus(post) for post in posts if post["text"])
     if format in ("json", "jsonl"):
         return write_table(stream, posts, None, format)
     columns = [name for name in COLUMNS if not (corpus and name in _IDENTIFYING)]
-    return write_table(stream, _flattened(posts), columns, format, COLUMNS)
+    with store.read() as connection:
+        kept = {
+            c: f"kept:{c}" if c in COLUMNS else c for c in kept_values(connection) if not corpus
+        }
+    kinds = COLUMNS | dict.fromkeys(kept.values(), str)
+    return write_table(stream, _flattened(posts, kept), [*columns, *kept.values()], format, kinds)
 
 
 def _with_decisions(store: Store, posts: Iterator[StoredPost]) -> Iterator[StoredPost]:
@@ -62,23 +74,21 @@ def _with_decisions(store: Store, posts: Iterator[StoredPost]) -> Iterator[Store
         yield from batch
 
 
-def _exported(post: StoredPost) -> StoredPost:
-    for name in _INTERNAL:
-        del post[name]
-    kind = "political" if is_political(post["categories"]) else "identity"
-    post["hate_kind"] = kind if post["label"] == "hate" else None
-    return post
+def _exported(post: StoredPost) -> Exported:
+    fields = {name: value for name, value in post.items() if name not in _INTERNAL}
+    return fields | {"hate_kind": hate_kind(post["label"], post["categories"])}
 
 
-def _for_corpus(post: StoredPost) -> StoredPost:
+def _for_corpus(post: Exported) -> Exported:
     kept = {name: value for name, value in post.items() if name not in _IDENTIFYING}
     return kept | {"text": mask_contacts(post["text"])}
 
 
-def _flattened(posts: Iterator[StoredPost]) -> Iterator[dict[str, Any]]:
+def _flattened(posts: Iterator[Exported], kept: dict[str, str]) -> Iterator[Exported]:
     names = [(flag, f"{flag}_score") for flag in _SCORED]
     for post in posts:
         for flag, column in names:
             post[column] = post["scores"].get(flag)
+        post |= {name: post["kept"].get(column) for column, name in kept.items()}
         post["reviewed_label"] = (post["decision"] or {}).get("label")
         yield post

@@ -2,45 +2,46 @@
 
 from collections.abc import Mapping
 from datetime import UTC, tzinfo
+from functools import cached_property
 from typing import Any
 
 from marqab.classifiers.card import BUNDLED, ModelCard, load_card
 from marqab.errors import MarqabError
-from marqab.labels import DIALECTS, SCRIPTS
-from marqab.review.true_rates import true_rates
+from marqab.labels import ARABIC_DIALECTS, ASSESSED_LANGUAGES, DIALECTS, SCRIPTS
+from marqab.review.true_rates import TrueRates, true_rates
 from marqab.storage.promotion import current_model
 from marqab.storage.query.counts import Unmeasured
 from marqab.storage.query.filters import Filters
-from marqab.storage.query.rates import BREAKDOWNS, Rate, rates, totals
-from marqab.storage.query.timeline import STEPS, timeline
+from marqab.storage.query.rate import Rate, value_of
+from marqab.storage.query.rates import Rates
 from marqab.storage.store import Store
 
-SPLITS = (*BREAKDOWNS, *STEPS, "total")
 
+class RateReport:
+    """`Rates` that know where the model was measured, with `corrected` where there is an audit.
 
-def rate_report(
-    store: Store, filters: Filters, by: str = "dialect", zone: tzinfo = UTC
-) -> list[Rate]:
-    """Rows of `rates`, `timeline` or `totals`, with `validated`, and `corrected` if audited.
-
-    A row is not validated when half its posts or more are in a dialect or script on which hate
-    was never measured, whether that is by a filter or because a watch follows an Algerian page.
+    A row is not validated when half its posts or more are of a kind on which hate was never
+    measured, whether that is by a filter or because a watch follows such a page.
     """
-    if by not in SPLITS:
-        raise MarqabError(f"Rates cannot be split by {by!r}: choose from {', '.join(SPLITS)}.")
-    unmeasured = _unmeasured(store)
-    if by in STEPS:
-        rows = timeline(store, filters, by, zone, unmeasured)
-    elif by == "total":
-        rows = [totals(store, filters, unmeasured)]
-    else:
-        rows = rates(store, filters, by, unmeasured)
-    audit = true_rates(store, filters) if by in ("dialect", "total") else None
-    for row in rows:
-        row["validated"] = not row["unvalidated"] or 2 * row["unvalidated"] < row["posts"]
-        if audit and (corrected := audit.for_row(row.get("dialect"))):
-            row["corrected"] = corrected
-    return rows
+
+    def __init__(self, store: Store, filters: Filters, zone: tzinfo = UTC) -> None:
+        self._store, self._filters = store, filters
+        self._rates = Rates(store, filters, _unmeasured(store), zone)
+
+    def total(self) -> Rate:
+        return self.by()[0]
+
+    def by(self, *splits: str) -> list[Rate]:
+        rows, own = self._rates.by(*splits), set(splits) - {"total"}
+        if own <= {"dialect"} and self._audit:
+            for row in rows:
+                if corrected := self._audit.for_row(value_of(row, "dialect") if own else None):
+                    row["corrected"] = corrected
+        return rows
+
+    @cached_property
+    def _audit(self) -> TrueRates | None:
+        return None if self._filters.groups else true_rates(self._store, self._filters)
 
 
 def flattened(row: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -52,18 +53,30 @@ def flattened(row: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _unmeasured(store: Store) -> Unmeasured:
-    """A model whose card is no longer at hand is judged by the current one's."""
-    bundled = load_card(BUNDLED)
+def current_card(store: Store) -> ModelCard:
     try:
-        current = load_card(model) if (model := current_model(store)) else bundled
+        return load_card(current_model(store) or BUNDLED)
     except MarqabError:
         # Reading stored rates must work on a machine that lacks the workers' model folder.
-        current = bundled
+        return load_card(BUNDLED)
+
+
+def _unmeasured(store: Store) -> Unmeasured:
+    """A model whose card is no longer at hand is judged by the current one's."""
+    bundled, current = load_card(BUNDLED), current_card(store)
     cards: dict[str | None, ModelCard] = {None: current}
     if current.name != bundled.name:
         cards[bundled.name] = bundled
-    return {
-        model: [name for name in (*DIALECTS, *SCRIPTS) if not card.is_validated("hate", name)]
-        for model, card in cards.items()
-    }
+    return {model: _never_measured(card) for model, card in cards.items()}
+
+
+def _never_measured(card: ModelCard) -> dict[str, list[str]]:
+    measured = {*card.measured.get("identity_hate", ()), *card.measured.get("hate", ())}
+    kinds: dict[str, tuple[str, ...]]
+    if measured:
+        kinds = {"dialect": ARABIC_DIALECTS, "script": ("arabizi",), "language": ASSESSED_LANGUAGES}
+    else:
+        # An earlier card lists where it was measured, but has no figures and no languages.
+        kinds = {"dialect": DIALECTS, "script": SCRIPTS}
+    measured.update(card.validated.get("hate", ()))
+    return {kind: [name for name in names if name not in measured] for kind, names in kinds.items()}

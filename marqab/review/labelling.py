@@ -12,7 +12,7 @@ from marqab.post import now
 from marqab.review.presets import PRESETS
 from marqab.review.projects import CORRECTIONS, questions_of
 from marqab.review.questions import Answers, as_labels, checked
-from marqab.storage.query.posts import get_post, thread_posts
+from marqab.storage.query.posts import StoredPost, get_post, thread_posts
 from marqab.storage.review import labels
 from marqab.storage.review.decisions import checksum
 from marqab.storage.review.projects import Project, add_items, changing, insert_project
@@ -131,7 +131,7 @@ def _decide(
     )
 
 
-def _context(thread: list[dict[str, Any]], pk: int) -> tuple[list[Any], list[Any]]:
+def _context(thread: list[StoredPost], pk: int) -> tuple[list[Any], list[Any]]:
     """The posts that this one answers, from the top, and its first replies."""
     by_id = {post["id"]: post for post in thread}
     post = above = next(post for post in thread if post["pk"] == pk)
@@ -144,5 +144,5 @@ def _context(thread: list[dict[str, Any]], pk: int) -> tuple[list[Any], list[Any
     return [*map(_blind, reversed(nearest))], [*map(_blind, replies[:_CONTEXT])]
 
 
-def _blind(post: dict[str, Any]) -> dict[str, Any]:
+def _blind(post: StoredPost) -> dict[str, Any]:
     return {name: post[name] for name in _BLIND_FIELDS}

@@ -14,6 +14,7 @@ from marqab.storage.sql import is_postgres
 from marqab.storage.state_keys import STORE_ID
 from marqab.storage.store import Store, set_state
 from marqab.storage.tables import metadata
+from marqab.storage.write.recount import derive_again, is_up_to_date
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -48,7 +49,7 @@ def ensure_schema(store: Store) -> None:
     """Create or upgrade the tables in one transaction, so that a failure changes nothing."""
     *older, latest = revisions()
     with store.read() as connection:
-        if _revision(connection) == latest:
+        if _revision(connection) == latest and is_up_to_date(connection):
             return
     with store.write(exclusive=True) as connection:
         revision = _revision(connection)
@@ -58,6 +59,7 @@ def ensure_schema(store: Store) -> None:
             upgrade(connection)
         elif revision != latest:
             raise MarqabError("This store was upgraded by a newer Marqab: upgrade this one too.")
+        derive_again(connection)
 
 
 def start_again(connection: Connection, revision: str) -> MetaData:

@@ -18,8 +18,9 @@ from sqlalchemy import (
     text,
 )
 
-from marqab.labels import CATEGORIES
+from marqab.counted import COUNTS
 from marqab.storage.columns import CleanText, Id, Key, Names, UtcTime
+from marqab.storage.lots import LOWEST_INDEXED
 
 __all__ = ["CleanText", "Id", "Key", "Names", "UtcTime", "metadata", "post_reference", "posts"]
 
@@ -34,13 +35,26 @@ metadata = MetaData(
 
 # Spelt out, because a database uses a partial index only for a query that repeats its condition.
 IS_HATE = text("label = 'hate'")
+IS_DRAWN = text(f"lot >= {LOWEST_INDEXED}")
+# Most posts have fewer interactions than this, and are left out of the index.
+LEAST_REACH = 10
+HAS_REACH = text(f"interactions >= {LEAST_REACH}")
 _IN_THREAD = text("thread_id IS NOT NULL")
 # Carried in the indexes, so that the usual filters never have to read the much wider rows.
 _FILTERED = ("scope", "platform", "dialect", "label", "categories")
+_COUNTED = (*_FILTERED, "groups", "marks", "language", "script", "model")
 
 
 def _only(condition: TextClause) -> dict[str, Any]:
     return {"sqlite_where": condition, "postgresql_where": condition}
+
+
+def _text(name: str, kind: Any, primary_key: bool = False) -> Column[Any]:
+    return Column(name, kind, nullable=False, server_default="", primary_key=primary_key)
+
+
+def _number(name: str) -> Column[int]:
+    return Column(name, BigInteger, nullable=False, server_default="0")
 
 
 def post_reference(name: str = "post", *, primary_key: bool = False) -> Column[int]:
@@ -49,7 +63,7 @@ def post_reference(name: str = "post", *, primary_key: bool = False) -> Column[i
     return Column(name, Id, target, nullable=False, primary_key=primary_key, index=not primary_key)
 
 
-# Only `storage.writing` changes this table, so that the rollups and the search index follow it.
+# Only `storage.write` changes this table, so that the rollups and the search index follow it.
 posts = Table(
     "posts",
     metadata,
@@ -93,10 +107,43 @@ posts = Table(
     Column("words", Key, nullable=False),
     # JSON: the model's whole result, less the text.
     Column("result", Text, nullable=False),
+    Column("shares", BigInteger),
+    Column("views", BigInteger),
+    # The cells that an import kept, as `region=Beirut`.
+    _text("kept", Names),
+    _text("groups", Names),
+    _text("language", Key),
+    # The rest are set by `write.derived`. A bit for each of `COUNTS` that the post is in.
+    _number("marks"),
+    _number("interactions"),
+    # Equal for the posts of one thread, and for the copies of one text.
+    _number("conversation"),
+    _number("wording"),
+    _number("lot"),
     Index("ix_posts_key", "id", "platform", unique=True),
     Index("ix_posts_time", "created_at", "pk", *_FILTERED),
-    Index("ix_posts_hate", "created_at", "pk", *_FILTERED, "thread_id", **_only(IS_HATE)),
-    Index("ix_posts_thread", "thread_id", "created_at", *_FILTERED, **_only(_IN_THREAD)),
+    Index(
+        "ix_posts_hate",
+        "created_at",
+        "pk",
+        *_COUNTED,
+        "interactions",
+        "thread_id",
+        **_only(IS_HATE),
+    ),
+    Index(
+        "ix_posts_thread",
+        "thread_id",
+        "created_at",
+        *_FILTERED,
+        "groups",
+        "marks",
+        **_only(_IN_THREAD),
+    ),
+    Index(
+        "ix_posts_lot", "lot", "created_at", *_COUNTED, "conversation", "wording", **_only(IS_DRAWN)
+    ),
+    Index("ix_posts_reach", "interactions", "pk", "created_at", *_COUNTED, **_only(HAS_REACH)),
     sqlite_autoincrement=True,
 )
 
@@ -112,34 +159,31 @@ versions = Table(
     Column("text", Text, nullable=False),
 )
 
-# Each combination of watches and subjects that some post has. A post is in exactly one, so any
-# choice of watches, tags or subjects adds up without counting a post twice. Each combination of
-# watches is also here with no subjects.
+# Each combination of watches, subjects and kept cells that some post has. A post is in exactly one,
+# so any choice of them adds up without counting a post twice. Each combination of watches is also
+# here on its own.
 scopes = Table(
     "scopes",
     metadata,
     Column("id", BigInteger, primary_key=True, autoincrement=False),
     Column("watches", Names, nullable=False),
     Column("subjects", Names, nullable=False),
+    _text("kept", Names),
 )
-
-# `posts` leaves out the unassessed. `political` and the categories are parts of `hate`.
-COUNTS = ("posts", "unassessed", "offensive", "hate", "political", "vulgar", "violence")
-COUNTS_AND_CATEGORIES = (*COUNTS, *CATEGORIES)
 
 rollups = Table(
     "rollups",
     metadata,
-    # One of `storage.rollups.TIERS`. No tier counts a post twice.
+    # One of `storage.tiers.TIERS`. No tier counts a post twice.
     Column("tier", Integer, primary_key=True),
     # Seconds since 1970, or -1 for posts with no date.
     Column("start", BigInteger, primary_key=True),
     Column("model", Key, primary_key=True),
     Column("scope", BigInteger, primary_key=True),
-    Column("platform", Key, primary_key=True),
-    Column("dialect", Key, primary_key=True),
-    Column("script", Key, primary_key=True),
-    *(Column(name, Integer, nullable=False) for name in COUNTS_AND_CATEGORIES),
+    *(_text(name, Key, primary_key=True) for name in ("platform", "dialect", "script", "language")),
+    # Packed names, in the one tier that keeps them apart.
+    *(_text(name, Key, primary_key=True) for name in ("categories", "groups")),
+    *(_number(count.name) for count in COUNTS),
     sqlite_with_rowid=False,
 )
 

@@ -3,11 +3,13 @@
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import tzinfo
+from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request
 from pydantic import Field
 
+from marqab.facets import FACETS, Facet
 from marqab.post import Sink
 from marqab.settings import Settings
 from marqab.storage.access import audit_log
@@ -110,41 +112,26 @@ def period(since: str, until: str, zone: tzinfo) -> dict[str, Any]:
     }
 
 
-def _any_of(description: str) -> Any:
-    return Query(default_factory=list, description=f"{description} Repeat it for any of several.")
-
-
 async def _filters(
     zone: ZoneDep,
-    watch: Annotated[list[str], _any_of("A watch's name.")],
-    tag: Annotated[list[str], _any_of("A tag on watches.")],
-    subject: Annotated[list[str], _any_of("A subject that is mentioned.")],
-    platform: Annotated[list[str], _any_of("Such as `facebook` or `x`.")],
-    dialect: Annotated[list[str], _any_of("Such as `levantine`.")],
-    script: Annotated[list[str], _any_of("Such as `arabizi`.")],
-    model: Annotated[list[str], _any_of("The model that gave the scores.")],
-    category: Annotated[list[str], _any_of("A category of hate, such as `religion`.")],
-    label: Annotated[list[str], _any_of("Such as `hate`, `identity`, `political` or `violence`.")],
     since: Annotated[str, Query(description=_TIME)] = "",
     until: Annotated[str, Query(description=f"{_TIME} A date includes that day.")] = "",
     q: Annotated[str, Query(description="Words to search for.")] = "",
     thread: Annotated[str, Query(description="A thread's id.")] = "",
+    **chosen: list[str],
 ) -> Filters:
-    return Filters(
-        watches=tuple(watch),
-        tags=tuple(tag),
-        subjects=tuple(subject),
-        platforms=tuple(platform),
-        dialects=tuple(dialect),
-        scripts=tuple(script),
-        models=tuple(model),
-        categories=tuple(category),
-        labels=tuple(label),
-        search=q,
-        thread_id=thread,
-        **period(since, until, zone),
-    )
+    lists: dict[str, Any] = {facet.field: chosen[facet.name] for facet in FACETS}
+    return Filters(**lists, search=q, thread_id=thread, **period(since, until, zone))
 
+
+def _any_of(facet: Facet) -> Parameter:
+    query = Query(default_factory=list, description=f"{facet.help} Repeat it for any of several.")
+    return Parameter(facet.name, Parameter.KEYWORD_ONLY, annotation=Annotated[list[str], query])
+
+
+# FastAPI reads the signature, so there `chosen` gives way to a parameter for each facet.
+*_FIXED, _ = signature(_filters).parameters.values()
+_filters.__signature__ = Signature([*_FIXED, *map(_any_of, FACETS)])  # type: ignore[attr-defined]
 
 RuntimeDep = Annotated[Runtime, Depends(_runtime)]
 StoreDep = Annotated[Store, Depends(_store)]

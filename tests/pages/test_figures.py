@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from lxml import html
 
 from marqab.alerts.evaluator import Evaluator
+from marqab.intervals import share
 from marqab.jobs.watches import add_watch
 from marqab.post import now
 from marqab.storage.collection.watches import change_watch
-from marqab.storage.query.rates import share
 from marqab.web.pages.change import change
 from marqab.web.pages.charts import scale
 from marqab.web.pages.formats import Formats
@@ -151,8 +151,8 @@ def test_odd_filters_give_a_page_or_a_reason(filled, path):
 
 def test_the_change_between_periods_matches_newcombes_example():
     def row(part, whole):
-        keys = "hate_rate", "hate_low", "hate_high"
-        return {"posts": whole, **dict(zip(keys, share(part, whole), strict=True))}
+        keys = "hate_rate", "low", "high"
+        return {"posts": whole, "hate": part, **dict(zip(keys, share(part, whole), strict=True))}
 
     found = change(row(48, 80), row(56, 70), "hate")
     assert (found.value, found.low, found.high) == pytest.approx((0.2, 0.0524, 0.3339), abs=1e-4)

@@ -1,29 +1,34 @@
 """Rates, timelines and lists against a plain count of the same posts in Python."""
 
 import random
+from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import combinations
 from zoneinfo import ZoneInfo
 
 import pytest
 from scipy.stats import binomtest
 
 from marqab.errors import MarqabError
+from marqab.facets import SPLITS, STEPS
+from marqab.intervals import share
 from marqab.labels import is_political
 from marqab.storage.collection.tags import set_tags
 from marqab.storage.query.filters import Filters, parse_time
 from marqab.storage.query.listing import list_posts
 from marqab.storage.query.posts import iter_posts
-from marqab.storage.query.rates import rates, share, totals
+from marqab.storage.query.rates import Rates, rates, totals
 from marqab.storage.query.subjects import save_subject
-from marqab.storage.query.timeline import STEPS, best_step, time_span, timeline
+from marqab.storage.query.timeline import best_step, time_span
+from marqab.storage.write.recount import check_rollups
 from marqab.storage.write.writing import write_posts
 from tests.storage.samples import at, post, put, result
 
 # The clocks change in Beirut on 29 March and in New York on 8 March.
 START, MINUTES = datetime(2026, 3, 5, tzinfo=UTC), 28 * 24 * 60
 ZONES = ["UTC", "Asia/Beirut", "Asia/Kathmandu", "America/New_York"]
-UNMEASURED = {"old@1": ["gulf", "arabizi"], None: ["iraqi"]}
+UNMEASURED = {"old@1": {"dialect": ["gulf"], "script": ["arabizi"]}, None: {"dialect": ["iraqi"]}}
 TAGS = {"a": {"party"}, "b": {"party", "media"}, "c": set()}
 CHOICES = {
     "watches": [("a",), ("b", "c"), ("nobody",)],
@@ -33,6 +38,9 @@ CHOICES = {
     "dialects": [("gulf",), ("gulf", "iraqi")],
     "models": [("old@1",)],
     "categories": [("religion",), ("ideology",), ("origin", "ideology")],
+    "groups": [("women",), ("other", "migrants")],
+    "languages": [("fr",)],
+    "kept": [("region=North",), ("region=North", "region=South", "group=A")],
     "labels": [("hate",), ("offensive",), ("political", "unassessed"), ("vulgar",)],
     "search": ["port"],
     "thread_id": ["t1"],
@@ -59,11 +67,17 @@ def made_up(draw, number):
         thread_id=f"t{draw.randrange(4)}",
         created_at=None if number % 10 == 0 else START + timedelta(minutes=a_minute(draw)),
         watches=tuple(draw.sample("abc", draw.randrange(3))),
+        kept={"region": draw.choice(["North", "South", ""]), "group": draw.choice(["A", "", ""])},
+        reactions=draw.choice([None, 0, 3, draw.randrange(500)]),
+        shares=draw.choice([None, 7]),
     )
     categories = draw.sample(["origin", "religion", "ideology"], draw.randrange(3))
     dialect, model = draw.choice(["gulf", "iraqi", "msa"]), draw.choice(["old@1", "new@2"])
     vulgar = label == "abusive" and draw.random() < 0.5
-    return sighting, result(label, dialect, categories * (label == "hate"), model, vulgar=vulgar)
+    more = {"vulgar": vulgar, "language": draw.choice(["ar", "ar", "fr"])}
+    more["violence"] = label in ("hate", "abusive") and draw.random() < 0.3
+    more["groups"] = draw.sample(["women", "migrants"], draw.randrange(3))
+    return sighting, result(label, dialect, categories * (label == "hate"), model, **more)
 
 
 def a_minute(draw):
@@ -74,7 +88,7 @@ def a_minute(draw):
 def random_filters(seed, number):
     draw = random.Random(seed)
     for _ in range(number):
-        chosen = {name: draw.choice(CHOICES[name]) for name in CHOICES if draw.random() < 0.15}
+        chosen = {name: draw.choice(CHOICES[name]) for name in CHOICES if draw.random() < 0.12}
         first, second = sorted([a_minute(draw), a_minute(draw) + 0.5])
         for name, minute in (("since", first), ("until", second)):
             if draw.random() < 0.5:
@@ -91,6 +105,7 @@ def names(found):
         "platforms": [found["platform"]],
         "dialects": [found["dialect"]],
         "models": [found["model"]],
+        "languages": [found["language"]],
         "labels": [*labels, *["political"] * is_political(found["categories"])],
     }
 
@@ -101,13 +116,18 @@ def passes(found, filters):
         all(not (w := getattr(filters, n)) or set(w) & set(v) for n, v in names(found).items())
         and (not filters.since or (written and written >= filters.since))
         and (not filters.until or (written and written < filters.until))
+        and all(
+            f"{column}={found['kept'].get(column)}" in filters.kept
+            for column, _, _ in (entry.partition("=") for entry in filters.kept)
+        )
         and (filters.search or "") in found["text"]
         and filters.thread_id in (None, found["thread_id"])
     )
 
 
 def in_category(found, filters):
-    return not filters.categories or set(filters.categories) & set(found["categories"])
+    wanted = ((getattr(filters, name), found[name]) for name in ("categories", "groups"))
+    return all(not chosen or set(chosen) & set(own) for chosen, own in wanted)
 
 
 def counted(chosen, filters):
@@ -118,10 +138,13 @@ def counted(chosen, filters):
         "offensive": sum(found["offensive"] for found in chosen),
         "vulgar": sum(found["vulgar"] for found in chosen),
         "hate": len(hate),
+        "violence": sum(found["violence"] and in_category(found, filters) for found in chosen),
+        "interactions": sum(f["interactions"] for f in chosen if f["label"] != "unassessed"),
+        "hate_interactions": sum((f["reactions"] or 0) + (f["shares"] or 0) for f in hate),
         "identity": sum(found["categories"] != ["ideology"] for found in hate),
         "political": sum(found["categories"] == ["ideology"] for found in hate),
         "unvalidated": sum(
-            found["dialect"] in UNMEASURED.get(found["model"], UNMEASURED[None])
+            found["dialect"] in UNMEASURED.get(found["model"], UNMEASURED[None])["dialect"]
             for found in chosen
             if found["label"] != "unassessed"
         ),
@@ -134,19 +157,57 @@ def agrees(row, chosen, filters):
     assert {name: row[name] for name in expected} == expected, filters
 
 
-def test_totals_and_breakdowns_equal_a_count(store, everything):
+def narrowed_to(row, by, filters):
+    """The filters that a row's link has."""
+    for name in by:
+        if name in SPLITS:
+            filters = replace(filters, **{SPLITS[name].field: (row[name],)})
+        elif name in STEPS:
+            since, until = filters.since or row["start"], filters.until or row["end"]
+            filters = replace(filters, since=max(since, row["start"]), until=min(until, row["end"]))
+        else:
+            column = name.removeprefix("kept:")
+            others = [entry for entry in filters.kept if not entry.startswith(column)]
+            filters = replace(filters, kept=(*others, f"{column}={row[name]}"))
+    return filters
+
+
+def test_totals_and_splits_equal_a_count(store, everything):
     fields = {"dialect": "dialects", "watch": "watches", "tag": "tags", "subject": "subjects"}
-    for filters in random_filters(1, 30):
+    for filters in random_filters(1, 20):
         chosen = [found for found in everything if passes(found, filters)]
         agrees(totals(store, filters, UNMEASURED), chosen, filters)
-        for row in rates(store, filters, "category", UNMEASURED):
-            agrees(row, chosen, replace(filters, categories=(row["category"],)))
         for by, field in fields.items():
-            rows = {row[by]: row for row in rates(store, filters, by, UNMEASURED)}
+            rows = {row[by]: row for row in Rates(store, filters, UNMEASURED).by(by)}
             present = {name for found in chosen for name in names(found)[field]}
             assert set(rows) == present & set(getattr(filters, field) or present)
             for name, row in rows.items():
                 agrees(row, [found for found in chosen if name in names(found)[field]], filters)
+
+
+def test_any_two_splits_equal_a_count(store, everything):
+    splits = ["watch", "tag", "language", "category", "group", "region", "kept:group", "week"]
+    pairs = [(one,) for one in splits] + list(combinations(splits, 2))
+    for by, filters in zip(pairs, random_filters(5, len(pairs)), strict=True):
+        for row in Rates(store, filters, UNMEASURED).by(*by):
+            own = narrowed_to(row, by, filters)
+            agrees(row, [found for found in everything if passes(found, own)], own)
+    attacked = Counter(group for found in everything for group in found["groups"])
+    assert {row["group"]: row["identity"] for row in rates(store, Filters(), "group")} == attacked
+    assert len(rates(store, Filters(), "watch", "REGION")) == 3 * 2
+
+
+def test_a_second_sighting_adds_kept_columns_and_moves_the_interactions(store):
+    put(store, post(kept={"region": "North", "party": "A"}, reactions=5), label="hate")
+    later = post(kept={"region": " South ", "sex": "F"}, reactions=9, shares=2, captured_at=at(90))
+    put(store, later, label="hate")
+
+    (found,) = iter_posts(store, Filters())
+    (row,) = rates(store, Filters(kept=("party=A",)), "region")
+
+    assert found["kept"] == {"region": "South", "party": "A", "sex": "F"}
+    assert (row["region"], row["posts"], row["hate_interactions"]) == ("South", 1, 11)
+    assert check_rollups(store).wrong == 0
 
 
 def test_timelines_equal_a_count_in_any_time_zone(store, everything):
@@ -154,7 +215,7 @@ def test_timelines_equal_a_count_in_any_time_zone(store, everything):
     for filters in random_filters(2, 50):
         step, zone = draw.choice(["hour", "day", "day", "week", "month"]), draw.choice(ZONES)
         chosen = [found for found in everything if found["created_at"] and passes(found, filters)]
-        rows = timeline(store, filters, step, ZoneInfo(zone), UNMEASURED)
+        rows = Rates(store, filters, UNMEASURED, ZoneInfo(zone)).by(step)
         assert sum(row["posts"] + row["unassessed"] for row in rows) == len(chosen)
         for row in (row for row in rows if row["models"]):
             inside = [f for f in chosen if row["start"] <= f["created_at"] < row["end"]]
@@ -177,8 +238,8 @@ def test_days_follow_the_zone_when_the_clocks_change(sqlite_store):
     late = datetime(2026, 10, 24, 21, 30, tzinfo=UTC)
     put(sqlite_store, post(1, created_at=late), post(2, created_at=late - timedelta(hours=1)))
 
-    (day,) = timeline(sqlite_store, Filters(), "day", beirut)
-    hours = timeline(sqlite_store, Filters(), "hour", beirut)
+    (day,) = rates(sqlite_store, Filters(), "day", zone=beirut)
+    hours = rates(sqlite_store, Filters(), "hour", zone=beirut)
 
     assert (day["start"].day, day["posts"]) == (24, 2)
     assert day["end"].timestamp() - day["start"].timestamp() == 25 * 3600
@@ -188,7 +249,7 @@ def test_days_follow_the_zone_when_the_clocks_change(sqlite_store):
 def test_no_posts_is_a_gap_and_not_a_rate_of_zero(store):
     put(store, post(1), post(2, created_at=at(2)))
 
-    assert [row["hate_rate"] for row in timeline(store, Filters(), "minute")] == [0, None, 0]
+    assert [row["hate_rate"] for row in rates(store, Filters(), "minute")] == [0, None, 0]
     assert totals(store, Filters(watches=("none",)))["hate_rate"] is None
     assert time_span(store, Filters()) == (at(), at(2))
     assert best_step(at(), at(days=7)) == "hour"
@@ -197,7 +258,7 @@ def test_no_posts_is_a_gap_and_not_a_rate_of_zero(store):
 def test_a_period_with_too_many_steps_is_refused(sqlite_store):
     for step in STEPS:
         with pytest.raises(MarqabError, match="period"):
-            timeline(sqlite_store, Filters(since=at(), until=datetime.max), step)  # noqa: DTZ901
+            rates(sqlite_store, Filters(since=at(), until=datetime.max), step)  # noqa: DTZ901
 
 
 @pytest.mark.parametrize(("part", "whole"), [(0, 1), (1, 1), (3, 10), (41, 5000)])

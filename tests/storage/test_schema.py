@@ -1,9 +1,10 @@
 """The migrations, and opening a store that is older or newer than the code."""
 
+import re
 import shutil
 
 import pytest
-from sqlalchemy import inspect
+from sqlalchemy import inspect, text
 
 from marqab.errors import MarqabError
 from marqab.storage import schema
@@ -32,8 +33,9 @@ def upgrade():
 def described(connection):
     if connection.dialect.name == "postgresql":
         return set(connection.exec_driver_sql(POSTGRES).scalars())
-    statements = [text.splitlines() for text in connection.exec_driver_sql(SQLITE).scalars()]
-    return {(lines[0], line.strip(", \t")) for lines in statements for line in lines}
+    # SQLite writes a column that was added later on the line of the one before it.
+    statements = [re.split(r"\n|, (?=\S+ [A-Z])", s) for s in connection.scalars(text(SQLITE))]
+    return {(s[0], part) for s in statements for line in s if (part := line.strip(", \t)"))}
 
 
 def columns(store):

@@ -8,10 +8,9 @@ from marqab.storage.query.filters import Filters
 from marqab.storage.query.listing import list_posts
 from marqab.storage.query.posts import find_post, get_post
 from marqab.storage.query.rates import rates, totals
-from marqab.storage.query.timeline import timeline
 from marqab.storage.tables import posts, rollups
 from marqab.storage.write import writing
-from marqab.storage.write.rows import BadPostError, Row
+from marqab.storage.write.rows import BadPostError, PostRow
 from marqab.storage.write.tombstones import bury
 from marqab.storage.write.writing import Written
 from marqab.stream.direct import DirectSink
@@ -25,7 +24,7 @@ def stored(store, id="1"):
 
 
 def test_a_row_has_the_columns_of_the_table():
-    assert list(Row.__struct_fields__) == posts.c.keys()
+    assert list(PostRow.__struct_fields__) == posts.c.keys()
 
 
 def test_a_post_counts_once_overall_and_once_in_each_watch(store, processor, model):
@@ -75,10 +74,10 @@ def test_a_post_with_no_date_is_in_the_totals_and_on_no_timeline(store, processo
     processor.process([post(1), post(2, created_at=None), post(3, created_at=zero)])
 
     assert totals(store, ALL)["posts"] == 3
-    assert [row["posts"] for row in timeline(store, ALL)] == [1]
+    assert [row["posts"] for row in rates(store, ALL, "day")] == [1]
 
     processor.process([post(2, created_at=at(days=2))])
-    assert [row["posts"] for row in timeline(store, ALL)] == [1, 0, 1]
+    assert [row["posts"] for row in rates(store, ALL, "day")] == [1, 0, 1]
 
 
 def test_a_first_pass_post_does_not_become_live_on_a_revisit(store, processor):

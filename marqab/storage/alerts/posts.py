@@ -15,7 +15,7 @@ from marqab.storage.query.filters import has_label, in_scopes
 from marqab.storage.sql import among, fetch_raw, raw
 from marqab.storage.store import Store
 from marqab.storage.tables import arrivals, posts, rollups, scopes, subjects, watch_tags
-from marqab.storage.write.rollups import HOUR, WATCH_HOURS
+from marqab.storage.tiers import HOUR, WATCH_HOURS
 
 LIVE_FOR = timedelta(hours=24)
 

@@ -1,19 +1,27 @@
 """The names that a filter can take in this store."""
 
-from sqlalchemy import select
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from typing import Any
 
+from sqlalchemy import ColumnElement, Connection, select
+
+from marqab.counted import TARGETS
 from marqab.errors import NotFoundError
-from marqab.labels import CATEGORIES
+from marqab.facets import FACETS, KEPT, KEPT_SEPARATOR, Facet
+from marqab.groups import OTHER_GROUP, bundled_groups
 from marqab.storage.collection.tags import tags_by_watch, watch_names
 from marqab.storage.collection.watches import watches
 from marqab.storage.columns import unpack
-from marqab.storage.query.filters import Filters, has_label
-from marqab.storage.query.subjects import list_subjects
+from marqab.storage.query.filters import Filters
 from marqab.storage.sql import raw
 from marqab.storage.store import Store
-from marqab.storage.tables import posts
+from marqab.storage.tables import rollups, scopes, subjects
+from marqab.storage.tiers import TARGET_WEEKS, WHOLE_DAYS
 
 _NAMES_SHOWN = 12
+# A platform or a model may have no posts yet, and `Filters` checks labels itself.
+_UNCHECKED = ("platforms", "models", "labels")
 
 
 def all_watches(store: Store) -> list[str]:
@@ -22,28 +30,65 @@ def all_watches(store: Store) -> list[str]:
     return sorted({*collected, *watch_names(store), *tags_by_watch(store)})
 
 
-def all_categories(store: Store) -> list[str]:
-    """The standard ones, then any that a team's own model has given."""
-    with store.read() as connection:
-        query = select(raw(posts.c.categories)).where(has_label("hate")).distinct()
-        found = {name for packed in connection.scalars(query) for name in unpack(packed)}
-    return [*CATEGORIES, *sorted(found.difference(CATEGORIES))]
+def kept_values(connection: Connection) -> dict[str, list[str]]:
+    """Each kept column's values."""
+    values = defaultdict(list)
+    for entry in _names(connection, scopes.c.kept):
+        column, _, value = entry.partition(KEPT_SEPARATOR)
+        values[column].append(value)
+    return dict(values)
+
+
+def choices(store: Store, facet: Facet) -> list[str]:
+    """The usual values, and then the others that this store has."""
+    if facet.field in _LISTED:
+        found = _LISTED[facet.field](store)
+    else:
+        with store.read() as connection:
+            found = [] if facet.closed else _stored(connection, facet)
+    return list(dict.fromkeys([*facet.values, *found]))
 
 
 def check_names(store: Store, filters: Filters) -> None:
     """Refuse a mistyped name, which would otherwise read as "no posts" or "no hate"."""
-    if filters.watches:
-        _check("watch", filters.watches, all_watches(store))
-    if filters.tags:
-        _check("tag", filters.tags, sorted({t for ts in tags_by_watch(store).values() for t in ts}))
-    if filters.subjects:
-        _check("subject", filters.subjects, [subject.name for subject in list_subjects(store)])
-    if not set(filters.categories) <= set(CATEGORIES):
-        _check("category", filters.categories, all_categories(store))
+    for facet in FACETS:
+        chosen = set(getattr(filters, facet.field)).difference(_always_known(facet))
+        if not chosen or facet.field in _UNCHECKED:
+            continue
+        known = choices(store, facet)
+        for name in sorted(chosen.difference(known)):
+            if 0 < len(known) <= _NAMES_SHOWN:
+                raise NotFoundError(
+                    "There is no {kind} named {name!r}: choose from {choices}.",
+                    kind=facet.noun,
+                    name=name,
+                    choices=known,
+                )
+            raise NotFoundError("There is no {kind} named {name!r}.", kind=facet.noun, name=name)
 
 
-def _check(kind: str, chosen: tuple[str, ...], known: list[str]) -> None:
-    for name in chosen:
-        if name not in known:
-            hint = f": choose from {', '.join(known)}" if 0 < len(known) <= _NAMES_SHOWN else ""
-            raise NotFoundError(f"There is no {kind} named {name!r}{hint}.")
+def _always_known(facet: Facet) -> Collection[str]:
+    return {*bundled_groups(), OTHER_GROUP} if facet.field == "groups" else facet.values
+
+
+def _stored(connection: Connection, facet: Facet) -> list[str]:
+    if facet.field == KEPT.field:
+        return _names(connection, scopes.c.kept)
+    if facet.field == "subjects":
+        return sorted(connection.scalars(select(subjects.c.name)))
+    column = rollups.c[facet.column]
+    if facet.field in TARGETS:
+        return _names(connection, column, rollups.c.tier == TARGET_WEEKS.number)
+    query = select(column).where(rollups.c.tier == WHOLE_DAYS.number).distinct()
+    return sorted(connection.scalars(query))
+
+
+def _names(connection: Connection, column: ColumnElement[Any], *tests: Any) -> list[str]:
+    sets = connection.scalars(select(raw(column)).where(*tests).distinct())
+    return sorted({name for packed in sets for name in unpack(packed)})
+
+
+_LISTED: dict[str, Callable[[Store], list[str]]] = {
+    "watches": all_watches,
+    "tags": lambda store: sorted({t for tags in tags_by_watch(store).values() for t in tags}),
+}

@@ -1,34 +1,35 @@
 """Counting the posts that filters choose: from rollups where they can answer, else from posts."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from operator import add
+from itertools import pairwise
+from operator import add, sub
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
+    BigInteger,
     ColumnElement,
     Connection,
     Table,
     case,
+    cast,
     false,
     func,
     literal_column,
+    or_,
     select,
 )
 
-from marqab.labels import CATEGORIES
+from marqab.counted import BITS, COUNTS, TARGETS, amounts
+from marqab.facets import Facet
 from marqab.storage.columns import SECOND, from_micros, micros
-from marqab.storage.query.filters import (
-    Filters,
-    conditions,
-    has_label,
-    in_categories,
-    shared_conditions,
-)
-from marqab.storage.sql import fetch_raw, raw
-from marqab.storage.tables import COUNTS_AND_CATEGORIES, posts, rollups
-from marqab.storage.write.rollups import (
+from marqab.storage.query.filters import Filters, conditions, has_label, shared_conditions
+from marqab.storage.query.grouping import Key, keys_of
+from marqab.storage.sql import among, fetch_raw, raw
+from marqab.storage.tables import posts, rollups
+from marqab.storage.tiers import (
     DAY,
     QUARTER,
     TIERS,
@@ -41,44 +42,39 @@ from marqab.storage.write.rollups import (
 
 # Later than any post, and a whole number of every tier's periods.
 END_OF_TIME = DAY * 2**22
+# `unvalidated` counts the assessed posts that are `Unmeasured`.
+_NAMES = (*(count.name for count in COUNTS), "unvalidated")
+_PLACES = {name: place for place, name in enumerate(_NAMES)}
 # As text, since building a sum costs as much as the database takes over a thousand rows.
-_SUMS: dict[str | None, ColumnElement[int]] = {
-    **{name: literal_column(f'sum("{name}")') for name in COUNTS_AND_CATEGORIES},
-    None: literal_column("0"),
-}
-Group = tuple[Any, ...]
-# By model, with `None` for any other: the dialects and scripts on which hate was never measured.
-Unmeasured = Mapping[str | None, Sequence[str]]
+_SUMS: list[Any] = [literal_column(f'CAST(sum("{count.name}") AS BIGINT)') for count in COUNTS]
+
+# By model, with `None` for any other; then by `dialect`, `script` or `language`: the values on
+# which that model's hate label was never measured.
+Unmeasured = Mapping[str | None, Mapping[str, Sequence[str]]]
 
 
-@dataclass
-class Tally:
-    counts: tuple[int, ...] = (0,) * len(COUNTS_AND_CATEGORIES)
-    by_model: dict[str, int] = field(default_factory=dict)
-    # The assessed posts that are `Unmeasured`.
-    unvalidated: int = 0
+@dataclass(slots=True)
+class Counts:
+    """The numbers of `COUNTS` for some posts. Read one by its name: `counts["hate"]`."""
 
-    def add(self, model: str, sums: Sequence[int], sign: int = 1) -> None:
-        """`sums` are the counts and then `unvalidated`."""
-        *signed, unvalidated = sums if sign == 1 else [-number for number in sums]
-        self.unvalidated += unvalidated
-        self.counts = tuple(map(add, self.counts, signed))
-        self.by_model[model] = self.by_model.get(model, 0) + signed[0] + signed[1]
+    numbers: tuple[int, ...] = (0,) * len(_NAMES)
+    posts_by_model: dict[str, int] = field(default_factory=dict)
 
-    def absorb(self, other: "Tally") -> None:
-        self.counts = tuple(map(add, self.counts, other.counts))
-        self.unvalidated += other.unvalidated
-        for model, number in other.by_model.items():
-            self.by_model[model] = self.by_model.get(model, 0) + number
-
-    def of_category(self, category: str) -> "Tally":
-        """As if counted with a filter on one of the standard categories."""
-        counts = dict(zip(COUNTS_AND_CATEGORIES, self.counts, strict=True))
-        return replace(self, counts=tuple(counts[n] if n else 0 for n in _read((category,))))
+    def __getitem__(self, name: str) -> int:
+        return self.numbers[_PLACES[name]]
 
     @property
     def size(self) -> int:
-        return self.counts[0] + self.counts[1]
+        return self["posts"] + self["unassessed"]
+
+    @property
+    def models(self) -> list[str]:
+        return sorted(model for model, number in self.posts_by_model.items() if number)
+
+    def add(self, model: str, numbers: Sequence[int], sign: int = 1) -> None:
+        self.numbers = tuple(map(add if sign > 0 else sub, self.numbers, numbers))
+        size = numbers[_PLACES["posts"]] + numbers[_PLACES["unassessed"]]
+        self.posts_by_model[model] = self.posts_by_model.get(model, 0) + sign * size
 
 
 class Piece(NamedTuple):
@@ -90,40 +86,52 @@ class Piece(NamedTuple):
     sign: int = 1
 
 
+class _Sum(NamedTuple):
+    """One row of a query's answer, and the step to which it is added or from which it is taken."""
+
+    step: int
+    model: str
+    values: Key
+    numbers: Sequence[int]
+    sign: int = 1
+
+
 def count(
     connection: Connection,
     filters: Filters,
-    by: Sequence[str] = (),
+    by: Sequence[Facet] = (),
     unmeasured: Unmeasured | None = None,
-    detail: Detail = Detail.NONE,
-) -> dict[Group, Tally]:
-    """A tally for each value of the columns in `by`, which posts and rollups must both have.
+    edges: Sequence[int] = (),
+) -> dict[Key, Counts]:
+    """The posts that a list with these filters holds, by the values of the splits.
 
-    By `scope`, only so much of it as `detail` asks for can be relied on.
+    With `edges`, in seconds, each key begins with the number of its step between them. A split by
+    category or group counts hateful posts alone.
     """
-    tallies: dict[Group, Tally] = defaultdict(Tally)
-    pieces, remainders = _split(filters, tiers_for(filters, detail))
-    for tier, start, stop, sign in pieces:
-        period = rollups.c.start >= start, rollups.c.start < stop
-        for model, *rest in from_rollups(connection, filters, tier, period, by, unmeasured):
-            tallies[tuple(rest[: len(by)])].add(model, rest[len(by) :], sign)
-    groups = [posts.c[name] for name in by]
-    for remainder in remainders:
-        for model, *rest in from_posts(connection, remainder, groups, unmeasured):
-            tallies[tuple(rest[: len(by)])].add(model, rest[len(by) :])
-    return {group: tally for group, tally in tallies.items() if tally.size}
+    query = _Query(connection, filters, by, unmeasured or {})
+    sums = list(query.by_step(edges) if edges else query.whole())
+    keys = keys_of(connection, filters, by, {each.values for each in sums})
+    found: dict[Key, Counts] = defaultdict(Counts)
+    for step, model, values, numbers, sign in sums:
+        for key in keys[values]:
+            found[(step, *key) if edges else key].add(model, numbers, sign)
+    return {key: counts for key, counts in found.items() if counts.size}
+
+
+def count_all(connection: Connection, filters: Filters) -> Counts:
+    return count(connection, filters).get((), Counts())
 
 
 def narrowed(connection: Connection, filters: Filters) -> Filters | None:
     """The filters, cut down to the days on which rollups show such posts; `None` for no days."""
-    counted = replace(filters, search=None, labels=(), thread_id=None, categories=())
-    tier = tiers_for(counted, longest=DAY)[0]
+    counted = replace(filters.without(*TARGETS), search=None, labels=(), thread_id=None)
+    tier = _tiers_for(counted, longest=DAY)[0]
     since, until = _period(filters)
     query = select(rollups.c.start).where(
         rollups.c.tier == tier.number,
         rollups.c.start >= since // SECOND // tier.seconds * tier.seconds,
         rollups.c.start <= until // SECOND,
-        *shared_conditions(filters, rollups),
+        *shared_conditions(counted, rollups),
     )
     first = connection.scalar(query.order_by(rollups.c.start).limit(1))
     if first is None:
@@ -137,26 +145,9 @@ def posts_around(connection: Connection, filters: Filters, dated: bool) -> int:
     """How many posts of any kind there are on the days of the period, or with no date."""
     since, until = (edge // SECOND for edge in _period(filters))
     days = rollups.c.start.between(since // DAY * DAY, until - 1)
-    query = select(func.sum(rollups.c.posts + rollups.c.unassessed))
+    query = select(total(rollups.c.posts + rollups.c.unassessed))
     query = query.where(rollups.c.tier == WHOLE_DAYS.number)
     return connection.scalar(query.where(days if dated else rollups.c.start == UNDATED)) or 0
-
-
-def tiers_for(
-    filters: Filters, detail: Detail = Detail.NONE, longest: int = END_OF_TIME
-) -> list[Tier]:
-    """The tiers that can answer, coarsest first; none if the posts themselves must be read."""
-    one_known_category = len(filters.categories) <= 1 and set(filters.categories) <= {*CATEGORIES}
-    if filters.search or filters.labels or filters.thread_id or not one_known_category:
-        return []
-    if filters.subjects:
-        detail = Detail.SUBJECTS
-    elif detail is Detail.NONE and (filters.watches or filters.tags):
-        detail = Detail.WATCHES
-    usable = [tier for tier in TIERS if tier.detail is detail]
-    if detail is Detail.NONE:
-        usable.append(WATCH_QUARTERS)
-    return sorted((t for t in usable if t.seconds <= longest), key=lambda tier: -tier.seconds)
 
 
 def cover(start: int, stop: int, tiers: Sequence[Tier], sign: int = 1) -> Iterator[Piece]:
@@ -175,96 +166,139 @@ def cover(start: int, stop: int, tiers: Sequence[Tier], sign: int = 1) -> Iterat
     yield from cover(last, stop, finer, sign)
 
 
-def whole_quarters(filters: Filters) -> tuple[int, int, list[Filters]]:
-    """The period's whole quarter hours, in seconds, and filters for what is left at its ends."""
-    quarter = QUARTER * SECOND
+def binned(seconds: int) -> ColumnElement[int]:
+    """The start, in seconds, of the bin in which a post was written."""
+    # Written out, as PostgreSQL cannot tell that two parameters make the same GROUP BY term.
+    width = literal_column(str(seconds * SECOND), BigInteger)
+    return raw(posts.c.created_at) // width * literal_column(str(seconds))
+
+
+def total(numbers: ColumnElement[int]) -> ColumnElement[int]:
+    # PostgreSQL's own sum is a decimal.
+    return cast(func.sum(numbers), BigInteger)
+
+
+@dataclass(frozen=True)
+class _Query:
+    connection: Connection
+    filters: Filters
+    by: Sequence[Facet]
+    unmeasured: Unmeasured
+
+    def whole(self) -> Iterator[_Sum]:
+        pieces, remainders = [], [self.filters]
+        if tiers := _tiers_for(self.filters, self.by):
+            if self.filters.since or self.filters.until:
+                start, stop, remainders = _whole_periods(self.filters, tiers[-1].seconds)
+                pieces = list(cover(start, stop, tiers))
+            else:
+                pieces, remainders = [Piece(tiers[0], UNDATED, END_OF_TIME)], []
+        for tier, start, stop, sign in pieces:
+            period = (rollups.c.start >= start) & (rollups.c.start < stop)
+            yield from (row._replace(sign=sign) for row in self._from_rollups(tier, period))
+        for remainder in remainders:
+            yield from self._from_posts(remainder)
+
+    def by_step(self, edges: Sequence[int]) -> Iterator[_Sum]:
+        remainders, tiers = [self.filters], _tiers_for(self.filters, self.by, longest=DAY)
+        if tiers and not any(edge % tiers[-1].seconds for edge in edges):
+            start, stop, remainders = _whole_periods(self.filters, tiers[-1].seconds)
+            yield from self._steps_from_rollups([min(max(e, start), stop) for e in edges], tiers)
+        width = next(w for w in (DAY, 4 * QUARTER, QUARTER, 60, 1) if not any(e % w for e in edges))
+        for remainder in remainders:
+            for row in self._from_posts(remainder, binned(width)):
+                if row.step is not None and 0 < (past := bisect_right(edges, row.step)) < len(
+                    edges
+                ):
+                    yield row._replace(step=past - 1)
+
+    def _steps_from_rollups(self, edges: list[int], tiers: list[Tier]) -> Iterator[_Sum]:
+        uses: dict[Tier, dict[int, list[tuple[int, int]]]] = defaultdict(lambda: defaultdict(list))
+        for step, (low, high) in enumerate(pairwise(edges)):
+            for tier, start, stop, sign in cover(low, high, tiers):
+                for moment in range(start, stop, tier.seconds):
+                    uses[tier][moment].append((step, sign))
+        for tier, steps in uses.items():
+            period = among(rollups.c.start, sorted(steps))
+            for start, model, values, numbers, _ in self._from_rollups(tier, period, by_start=True):
+                yield from (_Sum(step, model, values, numbers, sign) for step, sign in steps[start])
+
+    def _from_rollups(
+        self, tier: Tier, period: ColumnElement[bool], by_start: bool = False
+    ) -> Iterator[_Sum]:
+        """With `by_start`, `step` is the rows' start."""
+        unvalidated = total(case((self._is_unmeasured(rollups), rollups.c.posts), else_=0))
+        chosen = rollups.c.tier == tier.number, period, *shared_conditions(self.filters, rollups)
+        time = rollups.c.start if by_start else None
+        for step, model, values, numbers in self._fetch(
+            rollups, time, [*_SUMS, unvalidated], chosen
+        ):
+            yield _Sum(step, model, values, numbers)
+
+    def _from_posts(self, filters: Filters, time: Any = None) -> Iterator[_Sum]:
+        """`step` is the value of `time`."""
+        chosen = conditions(filters)
+        if any(facet.field in TARGETS for facet in self.by):
+            chosen.append(has_label("hate"))
+        unmeasured = func.count(case((self._is_unmeasured(posts), 1)))
+        sums = posts.c.marks, func.count(), total(posts.c.interactions), unmeasured
+        for step, model, values, numbers in self._fetch(posts, time, sums, chosen, posts.c.marks):
+            marks, number, interactions, unvalidated = numbers
+            unvalidated *= bool(marks & BITS["posts"])
+            yield _Sum(step, model, values, (*amounts(marks, number, interactions), unvalidated))
+
+    def _fetch(
+        self, table: Table, time: Any, sums: Iterable[Any], chosen: Iterable[Any], *also_by: Any
+    ) -> Iterator[tuple[int, str, Key, Sequence[int]]]:
+        splits = [raw(table.c[facet.column]) for facet in self.by]
+        step = literal_column("0") if time is None else time
+        query = select(step, table.c.model, *splits, *sums).where(*chosen)
+        query = query.group_by(*([] if time is None else [time]), *splits, table.c.model, *also_by)
+        for step, model, *rest in fetch_raw(self.connection, query):
+            yield step, model, tuple(rest[: len(splits)]), rest[len(splits) :]
+
+    def _is_unmeasured(self, table: Table) -> ColumnElement[bool]:
+        tests = {
+            model: or_(false(), *(table.c[name].in_(own) for name, own in values.items() if own))
+            for model, values in self.unmeasured.items()
+        }
+        otherwise = tests.pop(None, false())
+        return case(tests, value=table.c.model, else_=otherwise) if tests else otherwise
+
+
+def _tiers_for(
+    filters: Filters, by: Sequence[Facet] = (), longest: int = END_OF_TIME
+) -> list[Tier]:
+    """The tiers that can answer, coarsest first; none if the posts themselves must be read."""
+    if filters.search or filters.labels or filters.thread_id:
+        return []
+    used = {*filters.to_json(), *(facet.field for facet in by)}
+    if used & TARGETS:
+        detail = Detail.TARGETS
+    elif used & {"subjects", "kept"}:
+        detail = Detail.SCOPE
+    else:
+        detail = Detail.WATCHES if used & {"watches", "tags"} else Detail.NONE
+    usable = [tier for tier in TIERS if tier.detail is detail]
+    if detail is Detail.NONE:
+        usable.append(WATCH_QUARTERS)
+    return sorted((t for t in usable if t.seconds <= longest), key=lambda tier: -tier.seconds)
+
+
+def _whole_periods(filters: Filters, seconds: int) -> tuple[int, int, list[Filters]]:
+    """The part of the period that such rollups cover, in seconds, and filters for its two ends."""
+    length = seconds * SECOND
     since, until = _period(filters)
-    start, stop = -(-since // quarter) * quarter, until // quarter * quarter
+    start, stop = -(-since // length) * length, until // length * length
     if start >= stop:
         return 0, 0, [filters]
     ends = [(a, b) for a, b in ((since, start), (stop, until)) if a < b]
-    rest = [_between(filters, a, b) for a, b in ends]
-    return start // SECOND, stop // SECOND, rest
-
-
-def from_rollups(
-    connection: Connection,
-    filters: Filters,
-    tier: Tier,
-    period: Iterable[ColumnElement[bool]],
-    by: Sequence[str],
-    unmeasured: Unmeasured | None,
-) -> Iterable[Any]:
-    """Rows of model, the values of `by`, and the counts."""
-    groups = [rollups.c[name] for name in by]
-    sums = [_SUMS[name] for name in _read(filters.categories)]
-    sums.append(func.sum(case((_is_unmeasured(rollups, unmeasured), rollups.c.posts), else_=0)))
-    query = select(rollups.c.model, *groups, *sums).group_by(*groups, rollups.c.model)
-    chosen = rollups.c.tier == tier.number, *period, *shared_conditions(filters, rollups)
-    return fetch_raw(connection, query.where(*chosen))
-
-
-def from_posts(
-    connection: Connection,
-    filters: Filters,
-    groups: Sequence[ColumnElement[Any]],
-    unmeasured: Unmeasured | None,
-) -> Iterable[Any]:
-    hate = in_categories(filters.categories) if filters.categories else has_label("hate")
-    tests = {
-        "posts": ~has_label("unassessed"),
-        "unvalidated": ~has_label("unassessed") & _is_unmeasured(posts, unmeasured),
-        "hate": hate,
-        "political": hate & has_label("political"),
-        **{name: has_label(name) for name in ("unassessed", "offensive", "vulgar", "violence")},
-        **{name: in_categories((name,)) for name in filters.categories or CATEGORIES},
-    }
-    sums = [
-        func.count(case((tests[name], 1))) if name in tests else _SUMS[None]
-        for name in (*COUNTS_AND_CATEGORIES, "unvalidated")
-    ]
-    query = select(posts.c.model, *groups, *sums).group_by(*groups, posts.c.model)
-    return fetch_raw(connection, query.where(*conditions(replace(filters, categories=()))))
-
-
-def binned(table: Table, seconds: int) -> ColumnElement[int]:
-    """The start, in seconds, of the bin in which a post was written."""
-    # Written out, as PostgreSQL cannot tell that two parameters make the same GROUP BY term.
-    width = literal_column(str(seconds * SECOND), raw(table.c.created_at).type)
-    return raw(table.c.created_at) // width * literal_column(str(seconds))
-
-
-def _is_unmeasured(table: Table, unmeasured: Unmeasured | None) -> ColumnElement[bool]:
-    tests = {
-        model: table.c.dialect.in_(names) | table.c.script.in_(names)
-        for model, names in (unmeasured or {}).items()
-    }
-    otherwise = tests.pop(None, false())
-    return case(tests, value=table.c.model, else_=otherwise) if tests else otherwise
-
-
-def _read(categories: tuple[str, ...]) -> list[str | None]:
-    """The rollup column behind each count, once a category has narrowed what counts as hate."""
-    if not categories:
-        return list(COUNTS_AND_CATEGORIES)
-    (category,) = categories
-    instead: dict[str, str | None] = {name: None for name in CATEGORIES if name != category}
-    instead |= {"hate": category, "political": "political" if category == "ideology" else None}
-    return [instead.get(name, name) for name in COUNTS_AND_CATEGORIES]
-
-
-def _split(filters: Filters, tiers: Sequence[Tier]) -> tuple[list[Piece], list[Filters]]:
-    if not tiers:
-        return [], [filters]
-    if not (filters.since or filters.until):
-        return [Piece(tiers[0], UNDATED, END_OF_TIME)], []
-    start, stop, remainders = whole_quarters(filters)
-    return list(cover(start, stop, tiers)), remainders
+    return start // SECOND, stop // SECOND, [_between(filters, a, b) for a, b in ends]
 
 
 def _period(filters: Filters) -> tuple[int, int]:
     since = max(0, micros(filters.since)) if filters.since else 0
-    return since, micros(filters.until) if filters.until else END_OF_TIME * SECOND
+    return since, micros(end) if (end := filters.end) else END_OF_TIME * SECOND
 
 
 def _between(filters: Filters, since: int, until: int) -> Filters:

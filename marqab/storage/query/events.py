@@ -40,7 +40,9 @@ def posts_since(
         cursors = dict(entries)
         in_order = [pk for pk, after in entries if cursors[pk] == after]
         found = read_posts(connection, in_order, *tests)
-    return [post | {"cursor": cursors[post["pk"]]} for post in found], entries[-1][1]
+    for post in found:
+        post["cursor"] = cursors[post["pk"]]
+    return found, entries[-1][1]
 
 
 def arrivals_since(connection: Connection, cursor: str, limit: int) -> list[tuple[int, str]]:

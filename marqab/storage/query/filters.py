@@ -1,31 +1,38 @@
 """The one description of a set of posts, shared by rates, lists, exports and audits."""
 
 import re
-from dataclasses import dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
+from itertools import groupby
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import ColumnElement, FromClause, Select, and_, exists, or_, select, true
 
+from marqab.counted import BITS, COUNTS, TARGETS
 from marqab.errors import MarqabError
-from marqab.labels import CATEGORIES, CHOICES, DIALECTS, FLAGS, LABELS, SCRIPTS, SETS
+from marqab.facets import FACETS, KEPT_SEPARATOR, LABEL, Facet, kept_entry
+from marqab.labels import CHOICES, FLAGS, LABELS, SETS
 from marqab.post import now
-from marqab.storage.columns import clean, pack
+from marqab.storage.columns import clean
 from marqab.storage.query.search import matches
-from marqab.storage.sql import has_name, raw
+from marqab.storage.sql import has_name
 from marqab.storage.tables import IS_HATE, posts, scopes, watch_tags
 
 MAX_SEARCH_LENGTH = 300
 MAX_VALUES = 200
 LABEL_VALUES = (
     *LABELS,
-    *("identity", "political"),
+    *("assessed", "identity", "political"),
     *(flag for flag in FLAGS if flag != "hate"),
     *(f"{n}:{v}" for n, values in CHOICES.items() if n != "dialect" for v in values),
     *(f"emotions:{emotion}" for emotion in SETS["emotions"]),
 )
+# The labels whose posts rollups count, and the name of each one's count.
+COUNTED_LABELS = {"assessed": "posts"} | {c.name: c.name for c in COUNTS if c.name in LABEL_VALUES}
+KINDS_OF_HATE = frozenset({"hate", "identity", "political"})
 _RELATIVE = re.compile(r"(\d{1,4})\s*([hdw])")
 _UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
 
@@ -39,13 +46,17 @@ class Filters:
     subjects: tuple[str, ...] = ()
     platforms: tuple[str, ...] = ()
     dialects: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ()
     scripts: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
-    # In a rate this narrows which hate is counted, and leaves the number of posts alone.
+    # In a rate these two narrow which hate is counted, and leave the number of posts alone.
     categories: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    # As `region=Beirut`. Each column that is named is a field of its own.
+    kept: tuple[str, ...] = ()
     # Any of `LABEL_VALUES`, or `name:value` for a label that a team's own model adds.
     labels: tuple[str, ...] = ()
-    # `since <= created_at < until`. Either one leaves out the posts that have no date.
+    # `since <= created_at < end`. Either one leaves out the posts that have no date.
     since: datetime | None = None
     until: datetime | None = None
     search: str | None = None
@@ -54,13 +65,28 @@ class Filters:
     def __post_init__(self) -> None:
         for field in fields(self):
             object.__setattr__(self, field.name, _tidy(getattr(self, field.name), field.default))
-        _check("dialect", self.dialects, DIALECTS)
-        _check("script", self.scripts, SCRIPTS)
-        _check("label", [label for label in self.labels if ":" not in label], LABEL_VALUES)
+        object.__setattr__(self, "kept", tuple(map(_tidy_cell, self.kept)))
+        for facet in FACETS:
+            if facet.closed:
+                _check(facet, getattr(self, facet.field), facet.values)
+        _check(LABEL, [label for label in self.labels if ":" not in label], LABEL_VALUES)
         if self.since and self.until and self.since >= self.until:
             raise MarqabError("The start of the period must come before its end.")
         if len(self.search or "") > MAX_SEARCH_LENGTH:
-            raise MarqabError(f"A search may have {MAX_SEARCH_LENGTH} characters at most.")
+            raise MarqabError(
+                "A search may have {most} characters at most.", most=MAX_SEARCH_LENGTH
+            )
+
+    @property
+    def end(self) -> datetime | None:
+        """A period that has only a start runs up to the present, and not on to mistyped dates."""
+        present = horizon()
+        return self.until or (present if self.since and self.since < present else None)
+
+    def without(self, *names: str) -> Self:
+        """With none of these fields set."""
+        unset: dict[str, Any] = dict.fromkeys(names)
+        return replace(self, **unset) if any(getattr(self, name) for name in names) else self
 
     def to_json(self) -> dict[str, Any]:
         """The fields that are set."""
@@ -73,19 +99,25 @@ class Filters:
         return cls(**{**values, **times})
 
 
+def horizon() -> datetime:
+    """The present, with room for a sender whose clock is ahead: the end of the next hour."""
+    return now().replace(minute=0, second=0, microsecond=0) + timedelta(hours=2)
+
+
 def conditions(filters: Filters, *, indexed_search: bool = True) -> list[ColumnElement[bool]]:
     """The filters as conditions on the `posts` table."""
     tests = shared_conditions(filters, posts)
     if filters.since:
         tests.append(posts.c.created_at >= filters.since)
-    if filters.until:
-        tests.append(posts.c.created_at < filters.until)
-    if filters.categories:
-        tests.append(in_categories(filters.categories))
+    if end := filters.end:
+        tests.append(posts.c.created_at < end)
+    if filters.categories or filters.groups:
+        tests.append(has_label("hate"))
     if filters.labels:
         tests.append(or_(*map(has_label, filters.labels)))
     if filters.thread_id:
-        tests.append(posts.c.thread_id == filters.thread_id)
+        opens_it = (posts.c.id == filters.thread_id) & posts.c.thread_id.is_(None)
+        tests.append((posts.c.thread_id == filters.thread_id) | opens_it)
     if filters.search:
         tests.append(matches(filters.search, indexed=indexed_search))
     return tests
@@ -93,15 +125,13 @@ def conditions(filters: Filters, *, indexed_search: bool = True) -> list[ColumnE
 
 def shared_conditions(filters: Filters, table: FromClause) -> list[ColumnElement[bool]]:
     """The conditions on columns that posts and rollups both have."""
-    chosen = {
-        "platform": filters.platforms,
-        "dialect": filters.dialects,
-        "script": filters.scripts,
-        "model": filters.models,
-    }
-    tests: list[ColumnElement[bool]] = [table.c[n].in_(v) for n, v in chosen.items() if v]
-    if filters.watches or filters.tags or filters.subjects:
-        tests.append(in_scopes(table, _scopes_of(filters.watches, filters.tags, filters.subjects)))
+    tests: list[ColumnElement[bool]] = []
+    for facet in FACETS:
+        if (values := getattr(filters, facet.field)) and facet.column not in ("", "scope"):
+            column = table.c[facet.column]
+            tests.append(_has_any(column, values) if facet.field in TARGETS else column.in_(values))
+    if any(in_scope := (filters.watches, filters.tags, filters.subjects, filters.kept)):
+        tests.append(in_scopes(table, _scopes_of(*in_scope)))
     return tests
 
 
@@ -112,25 +142,25 @@ def in_scopes(table: FromClause, ids: Select) -> ColumnElement[bool]:
 
 
 def has_label(label: str) -> ColumnElement[bool]:
-    hate: ColumnElement[bool] = and_(IS_HATE)
-    political = raw(posts.c.categories) == pack(["ideology"])
-    special = {"hate": hate, "political": hate & political, "identity": hate & ~political}
-    if label in special:
-        return special[label]
+    # The `label` column is in every index, and `IS_HATE` lets the database use the smallest.
+    if label in KINDS_OF_HATE:
+        return and_(IS_HATE) if label == "hate" else and_(IS_HATE, _is_marked(label))
+    if label in LABELS:
+        return posts.c.label == label
     if label == "offensive":
         return posts.c.label.in_(("abusive", "hate"))
-    return posts.c.label == label if label in LABELS else has_name(posts.c.traits, label)
-
-
-def in_categories(categories: tuple[str, ...] = CATEGORIES) -> ColumnElement[bool]:
-    return and_(IS_HATE, or_(*(has_name(posts.c.categories, name) for name in categories)))
+    if label == "assessed":
+        return posts.c.label != "unassessed"
+    return _is_marked(label) if label in COUNTED_LABELS else has_name(posts.c.traits, label)
 
 
 def time_zone(name: str) -> tzinfo:
     try:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        raise MarqabError(f"{name!r} is not a time zone: use one such as Asia/Beirut.") from None
+        raise MarqabError(
+            "{name!r} is not a time zone: use one such as Asia/Beirut.", name=name
+        ) from None
 
 
 def parse_time(text: str, zone: tzinfo = UTC, *, end: bool = False) -> datetime:
@@ -148,23 +178,38 @@ def parse_time(text: str, zone: tzinfo = UTC, *, end: bool = False) -> datetime:
         return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
     except (ValueError, OverflowError):
         raise MarqabError(
-            f"{text!r} is not a time: write it as 2026-01-31, 2026-01-31T18:00, 24h or 7d."
+            "{text!r} is not a time: write it as 2026-01-31, 2026-01-31T18:00, 24h or 7d.",
+            text=text,
         ) from None
+
+
+def _is_marked(name: str) -> ColumnElement[bool]:
+    return posts.c.marks.bitwise_and(BITS[name]) != 0
+
+
+def _has_any(column: ColumnElement[Any], names: Iterable[str]) -> ColumnElement[bool]:
+    return or_(*(has_name(column, name) for name in names))
 
 
 @lru_cache(maxsize=256)
 def _scopes_of(
-    watches: tuple[str, ...], tags: tuple[str, ...], subjects: tuple[str, ...]
+    watches: tuple[str, ...],
+    tags: tuple[str, ...],
+    subjects: tuple[str, ...],
+    kept: tuple[str, ...],
 ) -> Select:
     query = select(scopes.c.id)
     for column, names in ((scopes.c.watches, watches), (scopes.c.subjects, subjects)):
         if names:
-            query = query.where(or_(*(has_name(column, name) for name in names)))
+            query = query.where(_has_any(column, names))
+    for _, entries in groupby(sorted(kept), lambda entry: entry.partition(KEPT_SEPARATOR)[0]):
+        query = query.where(_has_any(scopes.c.kept, entries))
     if tags:
         # Each combination of watches is looked through once, and not again with every subject.
         plain = scopes.alias("plain")
         tagged = watch_tags.c.tag.in_(tags), has_name(plain.c.watches, watch_tags.c.watch)
-        sets = select(plain.c.watches).where(plain.c.subjects == (), exists().where(*tagged))
+        alone = (plain.c.subjects == ()) & (plain.c.kept == ())
+        sets = select(plain.c.watches).where(alone, exists().where(*tagged))
         query = query.where(scopes.c.watches.in_(sets))
     return query
 
@@ -176,15 +221,26 @@ def _tidy(value: Any, default: Any) -> Any:
         return (clean(value).strip() or None) if value else None
     values = [value] if isinstance(value, str) else list(value or ())
     if len(values) > MAX_VALUES:
-        raise MarqabError(f"A filter may have {MAX_VALUES} values at most.")
+        raise MarqabError("A filter may have {most} values at most.", most=MAX_VALUES)
     return tuple(dict.fromkeys(clean(item) for item in values if item))
 
 
-def _check(kind: str, values: Any, allowed: tuple[str, ...]) -> None:
+def _tidy_cell(entry: str) -> str:
+    column, _, value = entry.partition(KEPT_SEPARATOR)
+    if not (column.strip() and value.strip()):
+        raise MarqabError("{text!r} needs a column and a value, as in region=Beirut.", text=entry)
+    return kept_entry(column, " ".join(value.split()))
+
+
+def _check(facet: Facet, values: Any, allowed: tuple[str, ...]) -> None:
     for value in values:
         if value not in allowed:
-            choices = ", ".join(name for name in allowed if ":" not in name)
-            raise MarqabError(f"{value!r} is not a {kind}: choose from {choices}.")
+            raise MarqabError(
+                "{value!r} is not a {kind}: choose from {choices}.",
+                kind=facet.noun,
+                value=value,
+                choices=[name for name in allowed if ":" not in name],
+            )
 
 
 def _jsonable(value: Any) -> Any:

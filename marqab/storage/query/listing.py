@@ -32,7 +32,7 @@ Tests = list[ColumnElement[bool]]
 
 
 @dataclass(frozen=True)
-class Page:
+class PostPage:
     posts: list[StoredPost]
     # The cursor for the page after this one, if there is one.
     next: str | None
@@ -64,7 +64,9 @@ class _Part:
         return query.order_by(time.desc(), posts.c.pk.desc())
 
 
-def list_posts(store: Store, filters: Filters, cursor: str | None = None, limit: int = 50) -> Page:
+def list_posts(
+    store: Store, filters: Filters, cursor: str | None = None, limit: int = 50
+) -> PostPage:
     limit = min(max(limit, 1), MAX_PAGE)
     places: list[Place] = []
     with store.read() as connection:
@@ -73,7 +75,7 @@ def list_posts(store: Store, filters: Filters, cursor: str | None = None, limit:
             if len(places) > limit:
                 break
         page = read_posts(connection, (pk for _, pk in places[:limit]))
-    return Page(page, "{}-{}".format(*places[limit - 1]) if len(places) > limit else None)
+    return PostPage(page, "{}-{}".format(*places[limit - 1]) if len(places) > limit else None)
 
 
 def _parts(connection: Connection, filters: Filters, before: Place | None) -> Iterator[_Part]:

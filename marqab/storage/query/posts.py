@@ -1,12 +1,16 @@
-"""Reading stored posts, each as a dictionary of its fields and its model's result."""
+"""Reading stored posts, each with its model's result."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from datetime import datetime
+from typing import Any, NotRequired
 
 import msgspec
+from pydantic import ConfigDict, with_config
 from sqlalchemy import ColumnElement, Connection, Select, select
 
 from marqab.errors import NotFoundError
+from marqab.facets import KEPT_SEPARATOR, NO_LANGUAGE
+from marqab.labels import Result
 from marqab.storage.columns import clean
 from marqab.storage.query.filters import Filters, conditions
 from marqab.storage.review.decisions import decisions_for
@@ -14,15 +18,58 @@ from marqab.storage.sql import among
 from marqab.storage.store import Store
 from marqab.storage.tables import posts, versions
 
-FIELDS = (
-    *("pk", "platform", "id", "parent_id", "thread_id", "created_at", "url", "author", "watches"),
-    *("subjects", "edited_at", "first_seen", "last_seen", "reactions", "replies"),
-    *("clipped", "cleared", "live", "text"),
-)
 MOST_IN_THREAD = 500
 _CHUNK = 2000
 
-StoredPost = dict[str, Any]
+
+@with_config(ConfigDict(extra="allow", use_attribute_docstrings=True))
+class StoredPost(Result):
+    pk: int
+    """This store's own number for the post."""
+    platform: str
+    id: str
+    """The platform's id."""
+    parent_id: str | None
+    thread_id: str | None
+    created_at: datetime | None
+    url: str | None
+    author: str | None
+    """A pseudonym."""
+    watches: list[str]
+    subjects: list[str]
+    kept: dict[str, str]
+    """The columns that its import kept."""
+    edited_at: datetime | None
+    first_seen: datetime
+    last_seen: datetime
+    reactions: int | None
+    replies: int | None
+    shares: int | None
+    views: int | None
+    interactions: int
+    """Reactions, replies and shares together."""
+    clipped: bool
+    cleared: bool
+    live: bool
+    decision: NotRequired[dict[str, Any] | None]
+    """What reviewers decided. It never changes the model's labels."""
+    versions: NotRequired[list[dict[str, Any]]]
+    """Its other texts, the oldest first. Only when one post is asked for."""
+    depth: NotRequired[int]
+    """Only in a thread."""
+    cursor: NotRequired[str]
+    """Only among events."""
+
+
+# The rest of a post is in its `result`.
+FIELDS = (
+    *(
+        name
+        for name in StoredPost.__annotations__
+        if name in posts.c and name not in Result.__annotations__
+    ),
+    *("text", "groups", "language"),
+)
 
 
 def select_posts() -> Select[Any]:
@@ -32,7 +79,11 @@ def select_posts() -> Select[Any]:
 
 def as_post(row: Any) -> StoredPost:
     post = dict(zip(FIELDS, row, strict=False))
-    post["watches"], post["subjects"] = list(post["watches"]), list(post["subjects"])
+    for name in ("watches", "subjects", "groups"):
+        post[name] = list(post[name])
+    post["kept"] = dict(entry.split(KEPT_SEPARATOR, 1) for entry in post["kept"])
+    if post["language"] == NO_LANGUAGE:
+        post["language"] = None
     return msgspec.json.decode(row[len(FIELDS)]) | post
 
 
@@ -53,7 +104,7 @@ def has_key(platform: str, id: str) -> ColumnElement[bool]:
 def find_post(store: Store, platform: str, id: str) -> StoredPost | None:
     with store.read() as connection:
         post = _one(connection, has_key(platform, id))
-        return post and _decided(connection, [post])[0]
+        return None if post is None else _decided(connection, [post])[0]
 
 
 def get_post(store: Store, pk: int) -> StoredPost:
@@ -61,8 +112,9 @@ def get_post(store: Store, pk: int) -> StoredPost:
     with store.read() as connection:
         post = _one(connection, posts.c.pk == pk) if abs(pk) < 2**63 else None
         if post is None:
-            raise NotFoundError(f"There is no post {pk}.")
-        return _decided(connection, [post])[0] | {"versions": read_versions(connection, post)}
+            raise NotFoundError("There is no post {pk}.", pk=pk)
+        post["versions"] = read_versions(connection, post)
+        return _decided(connection, [post])[0]
 
 
 def read_versions(connection: Connection, post: StoredPost) -> list[dict[str, Any]]:
@@ -152,6 +204,7 @@ def _as_tree(found: dict[str, StoredPost], root: str) -> list[StoredPost]:
     while stack:
         post, depth = stack.pop()
         if waiting.pop(post["id"], None):
-            ordered.append(post | {"depth": depth})
+            ordered.append(post.copy())
+            ordered[-1]["depth"] = depth
             stack += [(reply, depth + 1) for reply in reversed(replies.get(post["id"], []))]
     return ordered

@@ -1,112 +1,199 @@
-"""Flagged shares with their counts and intervals, overall and broken down."""
+"""Flagged shares with their counts and intervals, overall and split in any way."""
 
-from collections import defaultdict
-from dataclasses import replace
-from math import sqrt
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime, tzinfo
+from itertools import product
+from math import prod
+from typing import Any, NamedTuple, cast
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
+from marqab.counted import COUNTS, TARGETS
 from marqab.errors import MarqabError
-from marqab.labels import CATEGORIES, DIALECTS, SCRIPTS
-from marqab.storage.collection.tags import read_tags
-from marqab.storage.columns import unpack
-from marqab.storage.query.choices import all_categories
-from marqab.storage.query.counts import Tally, Unmeasured, count
+from marqab.facets import SPLITS, STEPS, Facet, kept_split
+from marqab.groups import OTHER_GROUP
+from marqab.intervals import share as share
+from marqab.storage.query.choices import kept_values
+from marqab.storage.query.counts import Counts, Unmeasured, count
 from marqab.storage.query.filters import Filters
-from marqab.storage.sql import fetch_raw
+from marqab.storage.query.grouping import Key
+from marqab.storage.query.rate import Rate, rate_row
+from marqab.storage.query.timeline import step_edges
 from marqab.storage.store import Store
-from marqab.storage.tables import COUNTS, COUNTS_AND_CATEGORIES, scopes
-from marqab.storage.write.rollups import Detail
 
-BREAKDOWNS = ("dialect", "platform", "watch", "category", "script", "model", "subject", "tag")
-_Z = 1.959963984540054
-_ORDERS = {"dialect": DIALECTS, "script": SCRIPTS}
+MOST_SPLITS = 2
+MOST_ROWS = 200_000
+_TAKEN_NAMES = {*SPLITS, *STEPS, "total", *Rate.__annotations__}
 
-Rate = dict[str, Any]
+
+class Rates:
+    """The rates of the posts that the filters choose. Make a new one for each page or report."""
+
+    def __init__(
+        self,
+        store: Store,
+        filters: Filters,
+        unmeasured: Unmeasured | None = None,
+        zone: tzinfo = UTC,
+    ) -> None:
+        self._store, self._filters, self._unmeasured, self._zone = store, filters, unmeasured, zone
+
+    def total(self) -> Rate:
+        return self.by()[0]
+
+    def by(self, *names: str) -> list[Rate]:
+        """A row for each value, or pair of values, of facets, kept columns and a step of time.
+
+        A post counts in each of its watches. A step with no posts has a row, with no rate.
+        """
+        names = tuple(dict.fromkeys(name for name in names if name != "total"))
+        step = _step_among(names)
+        with self._store.read() as connection:
+            asked = {name: split_named(connection, name) for name in names if name != step}
+            facets = sorted(set(asked.values()), key=lambda f: (f.field in TARGETS, f.name))
+            edges = step_edges(connection, self._filters, step, self._zone) if step else []
+            if step and not edges:
+                return []
+            table = _Table(connection, self._filters, facets, edges, self._unmeasured)
+        order = [asked[name].name if name in asked else "start" for name in names]
+        rows = [
+            table.heading(key, order) | rate_row(table.counts(key)) for key in table.keys(order)
+        ]
+        return cast(list[Rate], rows)
 
 
 def totals(store: Store, filters: Filters, unmeasured: Unmeasured | None = None) -> Rate:
-    return rate_row(_total(store, filters, unmeasured))
+    return Rates(store, filters, unmeasured).total()
 
 
-def rates(
-    store: Store, filters: Filters, by: str = "dialect", unmeasured: Unmeasured | None = None
-) -> list[Rate]:
-    """A row for each value of `by` that has posts. A post counts in each of its watches."""
-    if by not in BREAKDOWNS:
-        raise MarqabError(f"Rates cannot be split by {by!r}: choose from {', '.join(BREAKDOWNS)}.")
-    if by == "category":
-        return _by_category(store, filters, unmeasured)
-    with store.read() as connection:
-        if by in ("watch", "subject", "tag"):
-            tallies = _by_scope(connection, filters, by, unmeasured)
-        else:
-            found = count(connection, filters, [by], unmeasured)
-            tallies = {name: tally for (name,), tally in found.items()}
-    order = {name: place for place, name in enumerate(_ORDERS.get(by, ()))}
-    names = sorted(tallies, key=lambda n: (order.get(n, len(order)), -tallies[n].size, n))
-    return [{by: name, **rate_row(tallies[name])} for name in names]
+def rates(store: Store, filters: Filters, *by: str, zone: tzinfo = UTC) -> list[Rate]:
+    return Rates(store, filters, zone=zone).by(*by)
 
 
-def rate_row(tally: Tally) -> Rate:
-    """Counts, then shares of `posts`. With no assessed posts a share is `None`, never 0."""
-    counts = dict(zip(COUNTS_AND_CATEGORIES, tally.counts, strict=True))
-    counts["identity"] = counts["hate"] - counts["political"]
-    row: Rate = {name: counts[name] for name in ("posts", "offensive", "hate")}
-    row["hate_rate"], row["low"], row["high"] = share(counts["hate"], counts["posts"])
-    row |= {name: counts[name] for name in ("identity", *COUNTS)}
-    row["unvalidated"] = tally.unvalidated
-    for name in ("identity", "political", "offensive"):
-        keys = f"{name}_rate", f"{name}_low", f"{name}_high"
-        row |= zip(keys, share(counts[name], counts["posts"]), strict=True)
-    row["categories"] = {name: counts[name] for name in CATEGORIES}
-    row["models"] = sorted(model for model, number in tally.by_model.items() if number)
-    return row
+def kept_splits(connection: Connection) -> list[Facet]:
+    """One for each kept column. A column whose name is taken, such as `group`, is `kept:group`."""
+    return [
+        kept_split(column, f"kept:{column}" if column in _TAKEN_NAMES else column)
+        for column in kept_values(connection)
+    ]
 
 
-def share(part: int, whole: int) -> tuple[float, float, float] | tuple[None, None, None]:
-    """A share and its 95% Wilson interval."""
-    if not whole:
-        return None, None, None
-    centre = (part + _Z**2 / 2) / (whole + _Z**2)
-    margin = _Z * sqrt(part * (whole - part) / whole + _Z**2 / 4) / (whole + _Z**2)
-    low = 0.0 if part == 0 else centre - margin
-    return part / whole, low, 1.0 if part == whole else centre + margin
+def split_named(connection: Connection, name: str) -> Facet:
+    if name in SPLITS:
+        return SPLITS[name]
+    kept = {facet.name: facet for facet in kept_splits(connection)}
+    alike = (facet for own, facet in kept.items() if own.casefold() == name.casefold())
+    if found := kept.get(name) or next(alike, None):
+        return found
+    raise MarqabError(
+        "Rates cannot be split by {name!r}: choose from {choices}.",
+        name=name,
+        choices=[*SPLITS, *kept, *STEPS, "total"],
+    )
 
 
-def _total(store: Store, filters: Filters, unmeasured: Unmeasured | None) -> Tally:
-    with store.read() as connection:
-        return count(connection, filters, (), unmeasured).get((), Tally())
+def _step_among(names: Sequence[str]) -> str | None:
+    steps = [name for name in names if name in STEPS]
+    if len(names) > MOST_SPLITS or len(steps) > 1:
+        raise MarqabError("Rates can be split in two ways at most, and by only one step of time.")
+    return steps[0] if steps else None
 
 
-def _by_category(store: Store, filters: Filters, unmeasured: Unmeasured | None) -> list[Rate]:
-    whole = _total(store, replace(filters, categories=()), unmeasured)
-    if not whole.size:
-        return []
-    tallies = {
-        name: whole.of_category(name)
-        if name in CATEGORIES
-        else _total(store, replace(filters, categories=(name,)), unmeasured)
-        for name in filters.categories or all_categories(store)
-    }
-    return [{"category": name, **rate_row(tally)} for name, tally in tallies.items()]
+class _Narrowed(NamedTuple):
+    """Counts of hateful posts, and the places in a row's key of the parts of their own keys."""
+
+    places: list[int]
+    counts: dict[Key, Counts]
 
 
-def _by_scope(
-    connection: Connection, filters: Filters, by: str, unmeasured: Unmeasured | None
-) -> dict[str, Tally]:
-    tags = read_tags(connection)
-    members = {
-        scope: unpack(subjects if by == "subject" else watches)
-        for scope, watches, subjects in fetch_raw(connection, select(scopes))
-    }
-    chosen = {"watch": filters.watches, "subject": filters.subjects, "tag": filters.tags}[by]
-    detail = Detail.SUBJECTS if by == "subject" else Detail.WATCHES
-    tallies: dict[str, Tally] = defaultdict(Tally)
-    for (scope,), tally in count(connection, filters, ["scope"], unmeasured, detail).items():
-        names = members[scope]
-        for name in {t for watch in names for t in tags.get(watch, ())} if by == "tag" else names:
-            if name in chosen or not chosen:
-                tallies[name].absorb(tally)
-    return tallies
+class _Table:
+    """Counts by a key: the step, the values of the plain facets, then a category or a group.
+
+    A category or a group does not choose posts. It narrows the counts that say it does.
+    """
+
+    def __init__(
+        self,
+        connection: Connection,
+        filters: Filters,
+        facets: list[Facet],
+        edges: list[datetime],
+        unmeasured: Unmeasured | None,
+    ) -> None:
+        self.filters, self.edges = filters, edges
+        self.parts: list[Facet | None] = [*([None] if edges else []), *facets]
+        seconds = [int(edge.timestamp()) for edge in edges]
+
+        def counted(narrowing: frozenset[str]) -> _Narrowed:
+            ignored = TARGETS - narrowing
+            places = [n for n, f in enumerate(self.parts) if f is None or f.field not in ignored]
+            own = [facet for facet in facets if facet.field not in ignored]
+            chosen = filters.without(*ignored)
+            return _Narrowed(places, count(connection, chosen, own, unmeasured, seconds))
+
+        self.targets = TARGETS & {*filters.to_json(), *(facet.field for facet in facets)}
+        needed = {each.narrowed_by & self.targets for each in COUNTS}
+        self.found = {narrowing: counted(narrowing) for narrowing in needed}
+
+    def counts(self, key: Key) -> Counts:
+        own = {
+            narrowing: counts.get(tuple(key[place] for place in places)) or Counts()
+            for narrowing, (places, counts) in self.found.items()
+        }
+        whole = own[frozenset()]
+        if not self.targets:
+            return whole
+        numbers = (own[each.narrowed_by & self.targets][each.name] for each in COUNTS)
+        return Counts((*numbers, whole["unvalidated"]), whole.posts_by_model)
+
+    def keys(self, order: Sequence[str]) -> list[Key]:
+        """Sorted by the parts that `order` names."""
+        values = [self._values(place) for place in range(len(self.parts))]
+        ranks = [{value: rank for rank, value in enumerate(own)} for own in values]
+        places = [self._place(name) for name in order]
+        return sorted(self._keys(values), key=lambda key: [ranks[n][key[n]] for n in places])
+
+    def heading(self, key: Key, order: Sequence[str]) -> dict[str, Any]:
+        named: dict[str, Any] = {}
+        for name in order:
+            value = key[self._place(name)]
+            times = name == "start" and {"start": self.edges[value], "end": self.edges[value + 1]}
+            named |= times or {name: value}
+        return named
+
+    def _place(self, name: str) -> int:
+        return [facet.name if facet else "start" for facet in self.parts].index(name)
+
+    def _keys(self, values: list[list[Any]]) -> Iterator[Key]:
+        plain, whole = self.found[frozenset()]
+        if self.edges or not self.parts:
+            if prod(map(len, values)) > MOST_ROWS:
+                raise MarqabError("That is too many rows: choose a longer step, or fewer posts.")
+            yield from product(*values)
+            return
+        # Beside another split, a row for every group that was not attacked would bury the rest.
+        sparse = SPLITS["group"] in self.parts and not self.filters.groups
+        for start, targets in product(whole, product(*values[len(plain) :])):
+            if not sparse or (*start, *targets) in self.found[self.targets].counts:
+                yield (*start, *targets)
+
+    def _values(self, place: int) -> list[Any]:
+        """In their usual order, or else those with most posts first."""
+        if (facet := self.parts[place]) is None:
+            return list(range(len(self.edges) - 1))
+        is_target = facet.field in TARGETS
+        places, found = self.found[self.targets if is_target else frozenset()]
+        sizes = _sizes(found, places.index(place))
+        if is_target:
+            sizes.update(dict.fromkeys(getattr(self.filters, facet.field) or facet.values, 0))
+        usual = {value: rank for rank, value in enumerate(facet.values)}
+        last = OTHER_GROUP if is_target else None
+        return sorted(sizes, key=lambda v: (usual.get(v, len(usual)), v == last, -sizes[v], v))
+
+
+def _sizes(found: Mapping[Key, Counts], place: int) -> Counter[str]:
+    sizes: Counter[str] = Counter()
+    for key, counts in found.items():
+        sizes[key[place]] += counts.size
+    return sizes

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, and_, case, func, select, true
 
 from marqab.storage.query.counts import posts_around
-from marqab.storage.query.filters import Filters, conditions
+from marqab.storage.query.filters import KINDS_OF_HATE, Filters, conditions
 from marqab.storage.query.search import matches
 from marqab.storage.sql import among, fetch_raw
 from marqab.storage.tables import posts
@@ -16,7 +16,6 @@ _SAMPLE_RUNS, _SAMPLE_RUN = 30, 100
 _TIME_ENTRY, _INDEX_MATCH, _SCATTERED_READ = 1 / 25, 1 / 12, 3
 # The estimate of how far back the matches reach is rough.
 _MARGIN = 3
-_KINDS_OF_HATE = {"hate", "identity", "political"}
 
 
 class Plan(NamedTuple):
@@ -46,7 +45,11 @@ def plan_search(connection: Connection, filters: Filters, dated: bool, limit: in
 
 def walked(filters: Filters) -> Filters:
     """The posts in the index that the database walks for these filters."""
-    only_hate = filters.categories or (filters.labels and {*filters.labels} <= _KINDS_OF_HATE)
+    only_hate = (
+        filters.categories
+        or filters.groups
+        or (filters.labels and {*filters.labels} <= KINDS_OF_HATE)
+    )
     return Filters(labels=("hate",) if only_hate else (), since=filters.since, until=filters.until)
 
 

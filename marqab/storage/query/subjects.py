@@ -52,7 +52,7 @@ def save_subject(store: Store, name: str, spellings: Iterable[str], apply: bool 
 def remove_subject(store: Store, name: str, apply: bool = True) -> None:
     with store.write(exclusive=True) as connection:
         if not connection.execute(delete(subjects).where(subjects.c.name == name)).rowcount:
-            raise NotFoundError(f"There is no subject named {name!r}.")
+            raise NotFoundError("There is no subject named {name!r}.", name=name)
         set_state(connection, _UNAPPLIED, [*get_state(connection, _UNAPPLIED, []), clean(name)])
     if apply:
         apply_subjects(store)
@@ -72,12 +72,13 @@ def apply_subjects(store: Store) -> None:
 
 def _check(spellings: tuple[str, ...]) -> None:
     if len(spellings) > MAX_SPELLINGS:
-        raise MarqabError(f"A subject may have {MAX_SPELLINGS} spellings at most.")
+        raise MarqabError("A subject may have {most} spellings at most.", most=MAX_SPELLINGS)
     for spelling in spellings:
         if len(spelling) > MAX_NAME_LENGTH or phrase(spelling) is None:
             raise MarqabError(
-                f"A spelling needs a word and at most {MAX_NAME_LENGTH} characters, "
-                f"unlike {spelling[:MAX_NAME_LENGTH]!r}."
+                "A spelling needs a word and at most {most} characters, unlike {text!r}.",
+                most=MAX_NAME_LENGTH,
+                text=spelling[:MAX_NAME_LENGTH],
             )
 
 

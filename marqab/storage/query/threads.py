@@ -1,37 +1,54 @@
 """The threads that hold the most hate."""
 
-from collections import defaultdict
-from dataclasses import replace
-from typing import Any
+from collections import Counter, defaultdict
+from typing import Any, cast
 
-from sqlalchemy import Connection, func, select
+from pydantic import ConfigDict, with_config
+from sqlalchemy import Connection, and_, case, func, select, true
+from typing_extensions import TypedDict
 
-from marqab.storage.query.counts import Tally, narrowed
+from marqab.counted import BITS, COUNTS, TARGETS
+from marqab.storage.query.counts import Counts, narrowed
 from marqab.storage.query.filters import Filters, conditions, has_label
-from marqab.storage.query.rates import Rate, rate_row
-from marqab.storage.sql import among, raw
+from marqab.storage.query.rate import rate_row
+from marqab.storage.sql import among
 from marqab.storage.store import Store
 from marqab.storage.tables import posts
-from marqab.storage.write.rollups import counts_of
 
 # Threads are picked from this many of the newest hateful posts, then counted in full.
 RECENT_HATE = 20_000
-_NOT_COUNTED = ("vulgar", "violence", "unvalidated", "models")
+# The index of threads does not hold what these need.
+_NOT_COUNTED = ("interaction", "validated", "models")
 
 Thread = tuple[str, str]
 
 
-def hottest_threads(store: Store, filters: Filters, limit: int = 10) -> list[Rate]:
-    """Rates of the threads with most hateful posts, most first.
+@with_config(ConfigDict(extra="allow"))
+class HotThread(TypedDict):
+    """It also has a rate's other counts and shares."""
 
-    Each has the `pk`, `text`, `url` and `label` of its opening post if that is stored, or else of
-    one of its hateful posts.
-    """
+    platform: str
+    thread_id: str
+    # These are of the opening post if that is stored, or else of one of the hateful posts.
+    is_opening: bool
+    pk: int
+    text: str
+    url: str | None
+    label: str
+    posts: int
+    unassessed: int
+    hate: int
+    identity: int
+    political: int
+
+
+def hottest_threads(store: Store, filters: Filters, limit: int = 10) -> list[HotThread]:
+    """Those with most hateful posts first."""
     with store.read() as connection:
         samples = _candidates(connection, filters, limit)
-        tallies = _tallies(connection, filters, list(samples))
+        counts = _counts(connection, filters, list(samples))
         described = _describe(connection, samples)
-    rows = [post | _rate(tallies[thread]) for thread, post in described.items()]
+    rows = [cast(HotThread, post | _rate(counts[thread])) for thread, post in described.items()]
     return sorted(rows, key=lambda row: (-row["hate"], row["posts"], row["thread_id"]))
 
 
@@ -54,23 +71,34 @@ def _candidates(connection: Connection, filters: Filters, limit: int) -> dict[Th
     return {(platform, thread_id): pk for thread_id, platform, pk in rows}
 
 
-def _tallies(
+def _counts(
     connection: Connection, filters: Filters, threads: list[Thread]
-) -> dict[Thread, Tally]:
-    groups = posts.c.thread_id, posts.c.platform, posts.c.label, raw(posts.c.categories)
-    tests = conditions(replace(filters, categories=()), indexed_search=False)
-    query = select(*groups, func.count()).group_by(*groups)
-    query = query.where(among(posts.c.thread_id, (thread for _, thread in threads)), *tests)
-    tallies: dict[Thread, Tally] = defaultdict(Tally)
-    for thread, platform, label, categories, number in connection.execute(query):
-        counted = not filters.categories or any(c in categories.split() for c in filters.categories)
-        label = "abusive" if label == "hate" and not counted else label
-        tallies[platform, thread].add("", (*counts_of(number, label, categories), 0))
-    return tallies
+) -> dict[Thread, Counter[str]]:
+    targeted = and_(
+        true(), *conditions(Filters(categories=filters.categories, groups=filters.groups))
+    )
+    tests = conditions(filters.without(*TARGETS), indexed_search=False)
+    ids = [thread for _, thread in threads]
+    members = posts.c.thread_id, among(posts.c.thread_id, ids)
+    openings = posts.c.id, among(posts.c.id, ids) & posts.c.thread_id.is_(None)
+    counts: dict[Thread, Counter[str]] = defaultdict(Counter)
+    for column, these in (members, openings):
+        groups = column, posts.c.platform, posts.c.marks
+        query = select(*groups, func.count(), func.count(case((targeted, 1)))).group_by(*groups)
+        for thread, platform, marks, number, narrowed_to in connection.execute(
+            query.where(these, *tests)
+        ):
+            for each in COUNTS:
+                if marks & BITS[each.name]:
+                    counts[platform, thread][each.name] += (
+                        narrowed_to if each.narrowed_by else number
+                    )
+    return counts
 
 
-def _rate(tally: Tally) -> Rate:
-    return {name: value for name, value in rate_row(tally).items() if name not in _NOT_COUNTED}
+def _rate(found: Counter[str]) -> dict[str, Any]:
+    row = rate_row(Counts((*(found[each.name] for each in COUNTS), 0)))
+    return {name: n for name, n in row.items() if not any(part in name for part in _NOT_COUNTED)}
 
 
 def _describe(connection: Connection, samples: dict[Thread, int]) -> dict[Thread, dict[str, Any]]:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import chain, islice, pairwise
 from math import log
-from typing import Any
+from typing import Literal
 
 from sqlalchemy import Connection, func, select
+from typing_extensions import TypedDict
 
 from marqab.storage.columns import MICROSECOND
-from marqab.storage.query.counts import Tally, count
+from marqab.storage.query.counts import count_all
 from marqab.storage.query.filters import Filters, conditions
 from marqab.storage.query.timeline import time_span
 from marqab.storage.query.words import WRITTEN_WORD, fold_words, stems
@@ -42,7 +43,15 @@ _COMMON = frozenset(
     )[0].split()
 )
 
-Term = dict[str, Any]
+
+class Term(TypedDict):
+    kind: Literal["terms", "hashtags"]
+    term: str
+    posts: int
+    before: int
+    lift: float
+    # Whether `before` comes from a sample.
+    estimated: bool
 
 
 @dataclass
@@ -71,9 +80,9 @@ def rising_terms(store: Store, filters: Filters, limit: int = 15) -> dict[str, l
         # No post is later than `end`, and leaving that end open lets the rollups do the counting.
         recent = _window(connection, replace(filters, since=start), start, end)
         before = _window(connection, replace(filters, since=first, until=start), first, start)
-    words = _rising(recent, before, _terms(recent), _terms(before))
+    words = _rising("terms", recent, before)
     terms = [row for row in words if _is_telling(row["term"])][:limit]
-    hashtags = _rising(recent, before, _hashtags(recent), _hashtags(before))[:limit]
+    hashtags = _rising("hashtags", recent, before)[:limit]
     _as_written(terms, recent, WRITTEN_WORD, "")
     _as_written(hashtags, recent, _HASHTAG, "#")
     return {"terms": terms, "hashtags": hashtags}
@@ -86,8 +95,7 @@ def _rounded(moment: datetime, length: timedelta) -> datetime:
 
 
 def _window(connection: Connection, within: Filters, start: datetime, end: datetime) -> _Window:
-    tally = count(connection, within).get((), Tally())
-    size = tally.counts[3] if within.categories else tally.size
+    size = count_all(connection, within).size
     slices = 1 if size <= SAMPLE else _SLICES
     edges = [start + (end - start) * number / slices for number in range(slices + 1)]
     pks: list[int] = []
@@ -137,9 +145,10 @@ def _as_written(rising: list[Term], window: _Window, pattern: re.Pattern[str], m
         row["term"] = mark + best.get(row["term"], row["term"].strip().replace(" ", "_"))
 
 
-def _rising(recent: _Window, before: _Window, now: Counter[str], then: Counter[str]) -> list[Term]:
+def _rising(kind: Literal["terms", "hashtags"], recent: _Window, before: _Window) -> list[Term]:
     if not recent.texts or not before.texts:
         return []
+    now, then = map(_terms if kind == "terms" else _hashtags, (recent, before))
     sizes = len(recent.texts), len(before.texts)
     ranked = []
     for term, number in (entry for entry in now.items() if entry[1] >= _LEAST_POSTS):
@@ -150,6 +159,7 @@ def _rising(recent: _Window, before: _Window, now: Counter[str], then: Counter[s
             ranked.append((-evidence, term, number, earlier, lift))
     return [
         {
+            "kind": kind,
             "term": term,
             "posts": recent.estimate(number),
             "before": before.estimate(earlier),

@@ -5,12 +5,13 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, case, exists, func, select
 
+from marqab.facets import SPLITS
 from marqab.storage.query.counts import count
 from marqab.storage.query.filters import Filters, conditions, has_label
 from marqab.storage.review.projects import Project
 from marqab.storage.review.tables import items
 from marqab.storage.sql import among, raw
-from marqab.storage.tables import COUNTS_AND_CATEGORIES, posts
+from marqab.storage.tables import posts
 
 BANDS = 5
 _SCORES = {"hate": posts.c.hate_score, "offensive": posts.c.offensive_score}
@@ -76,12 +77,10 @@ def read_texts(connection: Connection, pks: Sequence[int]) -> dict[int, str]:
 def population_counts(connection: Connection, filters: Filters) -> list[dict[str, Any]]:
     """The assessed posts and their flags by model and dialect. Rollups make this quick."""
     rows = []
-    for (dialect,), tally in sorted(count(connection, filters, ["dialect"]).items()):
-        counts = dict(zip(COUNTS_AND_CATEGORIES, tally.counts, strict=True))
-        models = sorted(model for model, number in tally.by_model.items() if number)
+    for (dialect,), counts in sorted(count(connection, filters, [SPLITS["dialect"]]).items()):
         if counts["posts"]:
             flags = {name: counts[name] for name in ("posts", "offensive", "hate")}
-            rows.append({"dialect": dialect, "models": models, **flags})
+            rows.append({"dialect": dialect, "models": counts.models, **flags})
     return rows
 
 

@@ -31,6 +31,7 @@ from marqab.storage.store import Store, get_state
 from marqab.storage.upkeep.backup_encryption import decrypting, encrypting, is_encrypted
 from marqab.storage.upkeep.erasure import erase_buried, scrub
 from marqab.storage.write import tombstones
+from marqab.storage.write.recount import derive_again
 
 _MANIFEST = "manifest.json"
 _CHUNK = 2000
@@ -135,6 +136,7 @@ def restore_backup(
                 _empty(connection, replace)
                 _fill(connection, manifest, archive, progress)
             _resume_sequences(connection, full_metadata().sorted_tables)
+            derive_again(connection)
             wanted = get_state(connection, FINGERPRINT)
             forgotten = erase_buried(connection, buried) if wanted == owner else 0
     if replace or forgotten:

@@ -1,7 +1,7 @@
-"""The one routine that changes posts, with the rollups and the search index in step.
+"""Adding, changing and removing posts, and updating the rollups and the search index to match.
 
 Every writer locks in the same order: existing posts by `pk`, new posts by key, scopes, rollups,
-and last the arrivals counter. So none can deadlock with another.
+and last the arrivals counter. So no two writers can each wait for the other.
 """
 
 from collections import defaultdict
@@ -16,20 +16,21 @@ from marqab.storage.columns import unpack
 from marqab.storage.query.search import index_words, unindex_words
 from marqab.storage.sql import among, copy_rows, fetch_raw, is_postgres, raw, update_rows, upsert
 from marqab.storage.tables import posts, scopes
+from marqab.storage.write.derived import derive, scope_id, wording_of
 from marqab.storage.write.rollups import update_rollups
-from marqab.storage.write.rows import Row, scope_id
+from marqab.storage.write.rows import PostRow
 
-COLUMNS = Row.__struct_fields__
+COLUMNS = PostRow.__struct_fields__
 _RAW_ROWS = select(*(raw(posts.c[name]) for name in COLUMNS))
 
-Change = tuple[Row, Row]
+Change = tuple[PostRow, PostRow]
 
 
-def load_rows(connection: Connection, which: ColumnElement[bool], *, lock: bool) -> list[Row]:
+def load_rows(connection: Connection, which: ColumnElement[bool], *, lock: bool) -> list[PostRow]:
     query = _RAW_ROWS.where(which)
     if lock and is_postgres(connection):
         query = query.order_by(posts.c.pk).with_for_update(key_share=True)
-    return [Row(*values) for values in fetch_raw(connection, query)]
+    return [PostRow(*values) for values in fetch_raw(connection, query)]
 
 
 def with_keys(keys: Collection[tuple[str, str]]) -> ColumnElement[bool]:
@@ -38,38 +39,40 @@ def with_keys(keys: Collection[tuple[str, str]]) -> ColumnElement[bool]:
     return these & among(posts.c.platform, {platform for platform, _ in keys})
 
 
-def lock_rows(connection: Connection, pks: Iterable[int]) -> list[Row]:
+def lock_rows(connection: Connection, pks: Iterable[int]) -> list[PostRow]:
     return load_rows(connection, among(posts.c.pk, pks), lock=True)
 
 
 def apply_changes(
     connection: Connection,
     *,
-    added: Sequence[Row] = (),
+    added: Sequence[PostRow] = (),
     changed: Sequence[Change] = (),
-    removed: Sequence[Row] = (),
+    removed: Sequence[PostRow] = (),
 ) -> None:
     """Write the rows. Those changed or removed must have been read under a lock."""
     before = [old for old, _ in changed] + list(removed)
     after = [new for _, new in changed] + list(added)
-    for row in after:
-        row.scope = scope_id(row.watches, row.subjects)
     reworded = [(old, new) for old, new in changed if old.words != new.words]
+    for row in after:
+        derive(row)
+    for row in (*added, *(new for _, new in reworded if not new.cleared)):
+        row.wording = wording_of(row.words)
     unindex_words(connection, _entries([*removed, *(old for old, _ in reworded)]))
     if removed:
         connection.execute(delete(posts).where(among(posts.c.pk, (row.pk for row in removed))))
-    _update(connection, changed)
+    rewrite_rows(connection, changed)
     _insert(connection, added)
     index_words(connection, _entries([*added, *(new for _, new in reworded)]))
-    _declare_scopes(connection, after)
+    declare_scopes(connection, after)
     update_rollups(connection, before, after)
 
 
-def _entries(rows: Iterable[Row]) -> list[tuple[int, str]]:
+def _entries(rows: Iterable[PostRow]) -> list[tuple[int, str]]:
     return sorted((row.pk, row.words) for row in rows)
 
 
-def _insert(connection: Connection, rows: Sequence[Row]) -> None:
+def _insert(connection: Connection, rows: Sequence[PostRow]) -> None:
     if not rows:
         return
     for row, pk in zip(rows, _new_pks(connection, len(rows)), strict=True):
@@ -90,7 +93,7 @@ def _new_pks(connection: Connection, count: int) -> Sequence[int]:
     return range(last + 1, last + 1 + count)
 
 
-def _update(connection: Connection, changed: Sequence[Change]) -> None:
+def rewrite_rows(connection: Connection, changed: Sequence[Change]) -> None:
     """Set only the columns that differ: most sightings change nothing but two times."""
     groups = defaultdict(list)
     for old, new in changed:
@@ -102,14 +105,14 @@ def _update(connection: Connection, changed: Sequence[Change]) -> None:
             update_rows(connection, posts, [*compress(COLUMNS, differs), "pk"], rows)
 
 
-def _declare_scopes(connection: Connection, rows: Iterable[Row]) -> None:
-    pairs = {(row.watches, row.subjects) for row in rows}
-    pairs |= {(watches, "") for watches, _ in pairs}
-    used = {scope_id(*pair): pair for pair in pairs}
+def declare_scopes(connection: Connection, rows: Iterable[PostRow]) -> None:
+    combinations = {(row.watches, row.subjects, row.kept) for row in rows}
+    combinations |= {(watches, "", "") for watches, _, _ in combinations}
+    used = {scope_id(*each): each for each in combinations}
     known = set(fetch_raw(connection, select(scopes.c.id).where(among(scopes.c.id, used))))
     missing = [
-        {"id": scope, "watches": unpack(watches), "subjects": unpack(subjects)}
-        for scope, (watches, subjects) in sorted(used.items())
-        if (scope,) not in known
+        {"id": id, "watches": unpack(watches), "subjects": unpack(subjects), "kept": unpack(kept)}
+        for id, (watches, subjects, kept) in sorted(used.items())
+        if (id,) not in known
     ]
     upsert(connection, scopes, missing, update=())

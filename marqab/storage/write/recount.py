@@ -1,24 +1,37 @@
-"""Checking the rollups against the posts, and putting them right. Both run beside writers."""
+"""Checking the rollups against the posts, and putting them right."""
 
+import logging
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, delete, func, literal, select
 
+from marqab.counted import COUNTS
 from marqab.storage.columns import SECOND
-from marqab.storage.query.counts import binned
-from marqab.storage.query.filters import has_label
+from marqab.storage.query.counts import binned, total
 from marqab.storage.sql import copy_rows, fetch_raw, raw
-from marqab.storage.store import Store
+from marqab.storage.store import Store, get_state, set_state
 from marqab.storage.tables import posts, rollups
-from marqab.storage.write.rollups import QUARTER, TIERS, UNDATED, WHOLE_DAYS, Totals, totals
+from marqab.storage.tiers import QUARTER, TIERS, UNDATED
+from marqab.storage.write.changes import declare_scopes, load_rows, rewrite_rows
+from marqab.storage.write.derived import derive, wording_of
+from marqab.storage.write.mentions import load_mentions
+from marqab.storage.write.rollups import Cells, Profile, totals, update_rollups
 
+log = logging.getLogger(__name__)
+
+# Raise it after a change to what is derived from a post, or to how subjects are matched.
+_VERSION = 1
+_LAYOUT_KEY = "counted_as"
+_LAYOUT = [
+    _VERSION,
+    [count.name for count in COUNTS],
+    [[tier.number, tier.seconds, tier.detail.name] for tier in TIERS],
+]
+_CHUNK = 20_000
 _WINDOW = max(tier.seconds for tier in TIERS)
 _KEY_LENGTH = len(rollups.primary_key)
-_CELL_COLUMNS = (
-    *("model", "watches", "subjects", "platform", "dialect", "script"),
-    *("label", "categories"),
-)
 _TIME = raw(posts.c.created_at)
 
 
@@ -30,20 +43,45 @@ class Recount:
 
 
 def check_rollups(store: Store, *, repair: bool = False) -> Recount:
-    """Count every post again, a few days at a time. With `repair`, rewrite those that differ."""
+    """Count every post again beside the writers. With `repair`, rewrite the rollups that differ."""
     report = Recount()
     for start in _windows(store):
         with store.read() as connection:
-            counted, stored = _counted(connection, start), _stored(connection, start)
+            cells, stored = _cells(connection, start), _stored(connection, start)
+        counted = totals(cells)
         wrong = {key for key, _ in counted.items() ^ stored.items()}
-        report.posts += sum(
-            c[0] + c[1] for key, c in counted.items() if key[0] == WHOLE_DAYS.number
-        )
+        report.posts += sum(number for number, _ in cells.values())
         report.rollups += len(counted)
         report.wrong += len(wrong)
         if wrong and repair:
             _rebuild(store, start)
     return report
+
+
+def is_up_to_date(connection: Connection) -> bool:
+    """Whether the posts were counted as this version of Marqab counts them."""
+    return bool(get_state(connection, _LAYOUT_KEY) == _LAYOUT)
+
+
+def derive_again(connection: Connection) -> None:
+    """Bring the posts that another version stored up to date. Use an exclusive write."""
+    if is_up_to_date(connection):
+        return
+    connection.execute(delete(rollups))
+    mentions, last = load_mentions(connection), connection.scalar(select(func.max(posts.c.pk))) or 0
+    if last > _CHUNK:
+        log.warning("Counting the stored posts again for this version of Marqab. It is done once.")
+    for first in range(0, last + 1, _CHUNK):
+        stored = load_rows(connection, posts.c.pk.between(first, first + _CHUNK - 1), lock=False)
+        rows = list(map(copy, stored))
+        for row in rows:
+            if not row.cleared:
+                row.wording, row.subjects = wording_of(row.words), mentions.find(row.words)
+            derive(row)
+        rewrite_rows(connection, list(zip(stored, rows, strict=True)))
+        declare_scopes(connection, rows)
+        update_rollups(connection, [], rows)
+    set_state(connection, _LAYOUT_KEY, _LAYOUT)
 
 
 def _windows(store: Store) -> Iterator[int]:
@@ -66,27 +104,27 @@ def _windows(store: Store) -> Iterator[int]:
         start += _WINDOW
 
 
-def _counted(connection: Connection, start: int) -> Totals:
-    quarter: ColumnElement[int] = binned(posts, QUARTER)
+def _cells(connection: Connection, start: int) -> Cells:
+    quarter: ColumnElement[int] = binned(QUARTER)
     period: ColumnElement[bool]
     period = (start * SECOND <= _TIME) & ((start + _WINDOW) * SECOND > _TIME)
     if start == UNDATED:
         quarter, period = literal(UNDATED), _TIME.is_(None)
-    flags = (has_label(flag).label(flag) for flag in ("vulgar", "violence"))
-    columns = (raw(posts.c[name]).label(name) for name in _CELL_COLUMNS)
-    cells = select(quarter.label("quarter"), *columns, *flags).where(period).subquery()
-    rows = fetch_raw(connection, select(*cells.c, func.count()).group_by(*cells.c))
-    return totals({row[:-1]: row[-1] for row in rows})
+    profile = (raw(posts.c[name]).label(name) for name in Profile._fields)
+    found = select(posts.c.interactions, quarter.label("quarter"), *profile).where(period)
+    interactions, *cell = found.subquery().c
+    rows = fetch_raw(connection, select(func.count(), total(interactions), *cell).group_by(*cell))
+    return {(start, tuple(values)): (number, amount) for number, amount, start, *values in rows}
 
 
-def _stored(connection: Connection, start: int) -> Totals:
-    rows = fetch_raw(connection, select(rollups).where(_in_window(start)))
+def _stored(connection: Connection, start: int) -> dict[tuple, tuple[int, ...]]:
+    rows = fetch_raw(connection, select(*map(raw, rollups.c)).where(_in_window(start)))
     return {row[:_KEY_LENGTH]: row[_KEY_LENGTH:] for row in rows}
 
 
 def _rebuild(store: Store, start: int) -> None:
     with store.write(exclusive=True) as connection:
-        rows = sorted(key + counts for key, counts in _counted(connection, start).items())
+        rows = sorted(key + counts for key, counts in totals(_cells(connection, start)).items())
         connection.execute(delete(rollups).where(_in_window(start)))
         copy_rows(connection, rollups, rollups.c.keys(), rows)
 

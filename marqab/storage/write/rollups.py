@@ -1,127 +1,107 @@
-"""Counts of posts by time, scope, platform, dialect, script and model, in tiers of detail."""
+"""Keeping `rollups` equal to a count of the posts."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
-from enum import Enum, auto
 from functools import lru_cache
-from operator import add
+from operator import add, attrgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete
 
-from marqab.labels import CATEGORIES, is_political
-from marqab.storage.columns import SECOND, pack, unpack
+from marqab.counted import BITS, amounts
+from marqab.storage.columns import SECOND
 from marqab.storage.sql import add_rows, among
 from marqab.storage.tables import rollups
-from marqab.storage.write.rows import Row, scope_id
-
-QUARTER, HOUR, DAY = 900, 3600, 86400
-UNDATED = -1
-EVERY_SCOPE = 0
-_VULGAR, _VIOLENCE = pack(["vulgar"]), pack(["violence"])
+from marqab.storage.tiers import EVERY_SCOPE, QUARTER, TIERS, UNDATED, Detail
+from marqab.storage.write.derived import scope_id
+from marqab.storage.write.rows import PostRow
 
 
-class Detail(Enum):
-    """What a tier keeps of the scope. Subjects would multiply the rows that a watch reads."""
+class Profile(NamedTuple):
+    """The columns of a post that decide in which rollups it is counted, and as what."""
 
-    # All posts, under `EVERY_SCOPE`.
-    NONE = auto()
-    # All posts, under the scope of their watches alone.
-    WATCHES = auto()
-    # Only the posts that mention a subject, under their whole scope.
-    SUBJECTS = auto()
+    watches: str
+    subjects: str
+    kept: str
+    model: str
+    platform: str
+    dialect: str
+    script: str
+    language: str
+    categories: str
+    groups: str
+    marks: int
 
 
-class Tier(NamedTuple):
-    number: int
-    seconds: int
-    detail: Detail
-
-
-TIERS = (
-    WATCH_QUARTERS := Tier(0, QUARTER, Detail.WATCHES),
-    WATCH_HOURS := Tier(1, HOUR, Detail.WATCHES),
-    Tier(2, DAY, Detail.WATCHES),
-    Tier(3, 8 * DAY, Detail.WATCHES),
-    Tier(4, HOUR, Detail.NONE),
-    WHOLE_DAYS := Tier(5, DAY, Detail.NONE),
-    Tier(6, QUARTER, Detail.SUBJECTS),
-    Tier(7, DAY, Detail.SUBJECTS),
-    Tier(8, 8 * DAY, Detail.SUBJECTS),
-)
-
-# Quarter hour, model, watches, subjects, platform, dialect, script; then label, categories,
-# vulgar, violence.
-Cell = tuple[int, str, str, str, str, str, str, str, str, bool, bool]
+# By quarter hour and the values of a `Profile`: the number of posts, and their interactions.
+Cells = Mapping[tuple[int, tuple[Any, ...]], tuple[int, int]]
+# By the primary key of `rollups`: the numbers of `COUNTS`.
 Totals = dict[tuple[Any, ...], tuple[int, ...]]
 
-
-def cell(row: Row) -> Cell:
-    start = UNDATED if row.created_at is None else row.created_at // (QUARTER * SECOND) * QUARTER
-    kind = row.model, row.watches, row.subjects, row.platform, row.dialect, row.script
-    return (start, *kind, row.label, row.categories, _VULGAR in row.traits, _VIOLENCE in row.traits)
+_profile = attrgetter(*Profile._fields)
 
 
-def update_rollups(connection: Connection, before: Iterable[Row], after: Iterable[Row]) -> None:
+def update_rollups(
+    connection: Connection, before: Iterable[PostRow], after: Iterable[PostRow]
+) -> None:
     """Move the counts from rows as they were to rows as they are."""
-    cells = Counter(map(cell, after))
-    cells.subtract(map(cell, before))
+    cells: dict[tuple[int, tuple[Any, ...]], tuple[int, int]] = {}
+    for sign, rows in ((1, after), (-1, before)):
+        for row in rows:
+            cell = _quarter(row.created_at), _profile(row)
+            posts, interactions = cells.get(cell, (0, 0))
+            cells[cell] = posts + sign, interactions + sign * row.interactions
     # In key order, so that two writers never hold each other's rows.
     changes = sorted(key + counts for key, counts in totals(cells).items() if any(counts))
     if changes:
         add_rows(connection, rollups, changes)
-    if any(number < 0 for number in cells.values()):
-        _drop_empty(connection, {cell[0] for cell, number in cells.items() if number < 0})
+    if emptied := {quarter for (quarter, _), (posts, _) in cells.items() if posts < 0}:
+        _drop_empty(connection, emptied)
 
 
-def totals(cells: Mapping[Cell, int]) -> Totals:
-    """The rows of every tier for so many posts in each cell."""
-    quarters: Totals = {}
-    for key, number in cells.items():
-        if number:
-            _add(quarters, key[:7], counts_of(number, *key[7:]))
+def totals(cells: Cells) -> Totals:
+    """The rows of every tier for these posts."""
     rows: Totals = {}
-    for (start, model, watches, subjects, platform, dialect, script), counts in quarters.items():
-        for tier, seconds, scope in _places(watches, subjects):
-            place = start if start == UNDATED else start - start % seconds
-            _add(rows, (tier, place, model, scope, platform, dialect, script), counts)
+    for (quarter, profile), (posts, interactions) in cells.items():
+        if not (posts or interactions):
+            continue
+        marks, places = _places(profile)
+        counts = amounts(marks, posts, interactions)
+        for tier, seconds, rest in places:
+            key = tier, _start(quarter, seconds), *rest
+            known = rows.get(key)
+            rows[key] = counts if known is None else tuple(map(add, known, counts))
     return rows
 
 
-@lru_cache(maxsize=4096)
-def _places(watches: str, subjects: str) -> list[tuple[int, int, int]]:
-    """The number, seconds and scope of each tier that counts such a post."""
-    scopes = {Detail.NONE: EVERY_SCOPE, Detail.WATCHES: scope_id(watches, "")}
-    if subjects:
-        scopes[Detail.SUBJECTS] = scope_id(watches, subjects)
-    return [
-        (tier.number, tier.seconds, scopes[tier.detail]) for tier in TIERS if tier.detail in scopes
-    ]
+@lru_cache(maxsize=16384)
+def _places(values: tuple[Any, ...]) -> tuple[int, list[tuple[int, int, tuple[Any, ...]]]]:
+    """Such a post's marks, and for each of its tiers the number, seconds and rest of the key."""
+    post = Profile(*values)
+
+    def key(scope: int, categories: str = "", groups: str = "") -> tuple[Any, ...]:
+        kind = post.platform, post.dialect, post.script, post.language
+        return post.model, scope, *kind, categories, groups
+
+    whole_scope = scope_id(post.watches, post.subjects, post.kept)
+    keys = {Detail.NONE: key(EVERY_SCOPE), Detail.WATCHES: key(scope_id(post.watches))}
+    if post.subjects or post.kept:
+        keys[Detail.SCOPE] = key(whole_scope)
+    if post.marks & BITS["hate"]:
+        keys[Detail.TARGETS] = key(whole_scope, post.categories, post.groups)
+    return post.marks, [(t.number, t.seconds, keys[t.detail]) for t in TIERS if t.detail in keys]
 
 
-def _add(rows: Totals, key: tuple[Any, ...], counts: tuple[int, ...]) -> None:
-    known = rows.get(key)
-    rows[key] = counts if known is None else tuple(map(add, known, counts))
+def _quarter(time: int | None) -> int:
+    return UNDATED if time is None else time // (QUARTER * SECOND) * QUARTER
 
 
-@lru_cache(maxsize=8192)
-def counts_of(
-    number: int, label: str, categories: str, vulgar: bool = False, violence: bool = False
-) -> tuple[int, ...]:
-    """What these posts add to each of `COUNTS_AND_CATEGORIES`."""
-    assessed, hate = label != "unassessed", label == "hate"
-    attacked = list(unpack(categories)) if hate else []
-    flags = (
-        *(assessed, not assessed, hate or label == "abusive", hate, is_political(attacked)),
-        *(vulgar, violence),
-        *(category in attacked for category in CATEGORIES),
-    )
-    return tuple(number * flag for flag in flags)
+def _start(quarter: int, seconds: int) -> int:
+    return UNDATED if quarter == UNDATED else quarter - quarter % seconds
 
 
 def _drop_empty(connection: Connection, quarters: set[int]) -> None:
+    empty = (rollups.c.posts == 0) & (rollups.c.unassessed == 0)
     for tier in TIERS:
-        starts = {q if q == UNDATED else q - q % tier.seconds for q in quarters}
-        empty = (rollups.c.posts == 0) & (rollups.c.unassessed == 0)
+        starts = {_start(quarter, tier.seconds) for quarter in quarters}
         here = (rollups.c.tier == tier.number) & among(rollups.c.start, starts)
         connection.execute(delete(rollups).where(here, empty))

@@ -5,12 +5,12 @@
 
 from copy import copy
 from functools import lru_cache
-from hashlib import blake2b
 from typing import Any
 
 import msgspec
 
 from marqab.errors import MarqabError
+from marqab.facets import KEPT_SEPARATOR, kept_entry
 from marqab.labels import CHOICES, Result
 from marqab.post import MAX_TEXT_LENGTH, Post
 from marqab.storage.columns import clean, micros, pack, unpack
@@ -19,10 +19,13 @@ MAX_ID_LENGTH = 400
 _LARGEST_COUNT = 2**63 - 1
 # The last day that every time zone can still write down.
 _LAST_TIME = 253_402_128_000_000_000
-_FIELDS = ("parent_id", "thread_id", "created_at", "url", "author", "reactions", "replies")
+_FIELDS = (
+    *("parent_id", "thread_id", "created_at", "url", "author"),
+    *("reactions", "replies", "shares", "views"),
+)
 _NOT_TRAITS = frozenset(
     (
-        *("text", "label", "dialect", "script", "model", "categories"),
+        *("text", "label", "dialect", "script", "model", "categories", "groups", "language"),
         *("scores", "dialect_scores", "passages", "words"),
     )
 )
@@ -36,8 +39,8 @@ class BadPostError(MarqabError):
     """This post can never be stored, however often it is tried."""
 
 
-class Row(msgspec.Struct, gc=False):
-    """The columns of `posts` in order, raw: times are microseconds and sets of names are packed."""
+class PostRow(msgspec.Struct, gc=False):
+    """The columns of `posts`, raw: times are microseconds and sets of names are packed."""
 
     pk: int
     platform: str
@@ -72,6 +75,16 @@ class Row(msgspec.Struct, gc=False):
     text: str = ""
     words: str = ""
     result: str = ""
+    shares: int | None = None
+    views: int | None = None
+    kept: str = ""
+    groups: str = ""
+    language: str = ""
+    marks: int = 0
+    interactions: int = 0
+    conversation: int = 0
+    wording: int = 0
+    lot: int = 0
 
     @property
     def key(self) -> tuple[str, str]:
@@ -84,15 +97,17 @@ class Row(msgspec.Struct, gc=False):
         return whole, self.edited_at or 0, self.captured_at, self.text
 
 
-def to_row(post: Post) -> Row:
+def to_row(post: Post) -> PostRow:
     """One sighting of a post, not yet classified."""
     if len(post.text) > MAX_TEXT_LENGTH:
-        raise BadPostError(f"A post's text may have {MAX_TEXT_LENGTH:,} characters at most.")
+        raise BadPostError(
+            "A post's text may have {most:,} characters at most.", most=MAX_TEXT_LENGTH
+        )
     platform, identifier = _identifier(post.platform), _identifier(post.id)
     if not platform or not identifier:
         raise BadPostError("A post needs a platform and an id.")
     seen = micros(post.captured_at)
-    return Row(
+    return PostRow(
         0,
         platform,
         identifier,
@@ -113,10 +128,13 @@ def to_row(post: Post) -> Row:
         None,
         _packed(tuple(post.watches)),
         text=clean(post.text),
+        shares=_count(post.shares),
+        views=_count(post.views),
+        kept=_kept(tuple(post.kept.items())),
     )
 
 
-def merge(known: Row, seen: Row) -> Row:
+def merge(known: PostRow, seen: PostRow) -> PostRow:
     """The row after another sighting. Its labels are still those of `known`."""
     row = copy(known)
     if not known.cleared and _rank(seen) > _rank(known):
@@ -133,7 +151,7 @@ def merge(known: Row, seen: Row) -> Row:
     return row
 
 
-def set_result(row: Row, result: Result) -> None:
+def set_result(row: PostRow, result: Result) -> None:
     kept: dict[str, Any] = dict(result)
     kept.pop("text", None)
     kept.pop("words", None)
@@ -141,6 +159,7 @@ def set_result(row: Row, result: Result) -> None:
     row.model, row.label = result["model"], result["label"]
     row.dialect, row.script = result["dialect"], result["script"]
     row.categories = _packed(tuple(result["categories"]))
+    row.groups, row.language = _packed(tuple(kept.get("groups", ()))), kept.get("language") or ""
     row.traits = _traits(
         tuple(
             (name, tuple(value) if type(value) is list else value)
@@ -153,40 +172,38 @@ def set_result(row: Row, result: Result) -> None:
     row.violence_score = scores.get("violence")
 
 
-@lru_cache(maxsize=4096)
-def scope_id(watches: str, subjects: str) -> int:
-    """A digest, so that every process finds the same number without asking the database."""
-    digest = blake2b(f"{watches}\0{subjects}".encode(), digest_size=8).digest()
-    return int.from_bytes(digest) >> 1
-
-
-def _rank(row: Row) -> tuple[bool, Version, bool]:
+def _rank(row: PostRow) -> tuple[bool, Version, bool]:
     return bool(row.text), row.version, not row.clipped
 
 
-def _merge_fields(row: Row, *sources: Row) -> None:
+def _merge_fields(row: PostRow, *sources: PostRow) -> None:
     """Take each field from the latest version that knows it, and note which version that was."""
-    stamped = [(source, _stamp(source), _stamps(source)) for source in sources]
-    own, stamps = _stamp(row), {}
-    for name in _FIELDS:
-        offers = [
-            (exceptions.get(name, usual), value)
-            for source, usual, exceptions in stamped
-            if (value := getattr(source, name)) is not None
-        ]
-        if offers:
-            stamp, value = max(offers)
-            setattr(row, name, value)
-            if stamp != own:
-                stamps[name] = stamp
-    row.stamps = msgspec.json.encode(stamps).decode() if stamps else None
+    latest: dict[str, tuple[Stamp, Any]] = {}
+    for source in sources:
+        usual, exceptions = _stamp(source), _stamps(source)
+        for name, value in _fields(source):
+            if value is not None:
+                offer = exceptions.get(name, usual), value
+                latest[name] = max(latest.get(name, offer), offer)
+    for name in latest.keys() & _FIELDS:
+        setattr(row, name, latest[name][1])
+    row.kept = _packed(tuple(entry for name, (_, entry) in latest.items() if name not in _FIELDS))
+    own = _stamp(row)
+    stamps = {name: stamp for name, (stamp, _) in latest.items() if stamp != own}
+    row.stamps = msgspec.json.encode(stamps, order="sorted").decode() if stamps else None
 
 
-def _stamp(row: Row) -> Stamp:
+def _fields(row: PostRow) -> list[tuple[str, Any]]:
+    """Each kept cell is a field of its own, so that a second import can add a column."""
+    cells = ((e[: e.index(KEPT_SEPARATOR) + 1], e) for e in unpack(row.kept))
+    return [*((name, getattr(row, name)) for name in _FIELDS), *cells]
+
+
+def _stamp(row: PostRow) -> Stamp:
     return row.edited_at or 0, row.captured_at
 
 
-def _stamps(row: Row) -> dict[str, Stamp]:
+def _stamps(row: PostRow) -> dict[str, Stamp]:
     return msgspec.json.decode(row.stamps, type=dict[str, Stamp]) if row.stamps else {}
 
 
@@ -194,7 +211,7 @@ def _identifier(value: str | None) -> str | None:
     if not value:
         return None
     if len(value) > MAX_ID_LENGTH:
-        raise BadPostError(f"A post's ids may have {MAX_ID_LENGTH} characters at most.")
+        raise BadPostError("A post's ids may have {most} characters at most.", most=MAX_ID_LENGTH)
     # Not dropped, or two ids that differ only by a NUL would become one.
     return value if value.isprintable() else clean(value.replace("\0", "\ufffd"))
 
@@ -211,6 +228,12 @@ def _count(value: int | None) -> int | None:
 @lru_cache(maxsize=4096)
 def _packed(names: tuple[str, ...]) -> str:
     return pack(names)
+
+
+@lru_cache(maxsize=4096)
+def _kept(cells: tuple[tuple[str, str], ...]) -> str:
+    tidied = {kept_entry(column, ""): " ".join(value.split()) for column, value in cells}
+    return pack(start + value for start, value in tidied.items() if value)
 
 
 @lru_cache(maxsize=4096)

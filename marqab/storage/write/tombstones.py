@@ -10,9 +10,9 @@ from marqab.post import Post
 from marqab.storage.columns import clean
 from marqab.storage.sql import among, upsert
 from marqab.storage.tables import tombstones
-from marqab.storage.write.rows import Row
+from marqab.storage.write.rows import PostRow
 
-Sighting = TypeVar("Sighting", Row, Post)
+Sighting = TypeVar("Sighting", PostRow, Post)
 
 
 def bury(

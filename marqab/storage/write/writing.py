@@ -1,5 +1,6 @@
 """Storing sightings of posts, and the other ways in which a stored post changes."""
 
+import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
@@ -19,7 +20,7 @@ from marqab.storage.store import Store
 from marqab.storage.tables import arrivals, posts
 from marqab.storage.write.changes import Change, apply_changes, load_rows, lock_rows, with_keys
 from marqab.storage.write.mentions import load_mentions
-from marqab.storage.write.rows import Row, Version, merge, set_result, to_row
+from marqab.storage.write.rows import PostRow, Version, merge, set_result, to_row
 from marqab.storage.write.tombstones import bury, unburied
 from marqab.storage.write.versions import drop_versions, keep_versions
 
@@ -45,7 +46,7 @@ class Written:
 class Batch:
     """Sightings on their way in. `texts` are those that still need an entry in `results`."""
 
-    rows: list[Row]
+    rows: list[PostRow]
     texts: list[str] = field(default_factory=list)
     results: dict[str, Result] = field(default_factory=dict)
     words: dict[str, str] = field(default_factory=dict)
@@ -67,13 +68,13 @@ class UnclassifiedError(Exception):
 class _Plan:
     """What a batch would do to the store as it stands."""
 
-    added: list[Row] = field(default_factory=list)
+    added: list[PostRow] = field(default_factory=list)
     changed: list[Change] = field(default_factory=list)
-    versions: dict[int, tuple[Row, list[Version]]] = field(default_factory=dict)
+    versions: dict[int, tuple[PostRow, list[Version]]] = field(default_factory=dict)
     forgotten: int = 0
 
     @property
-    def edited(self) -> list[Row]:
+    def edited(self) -> list[PostRow]:
         return [new for old, new in self.changed if old.text != new.text]
 
 
@@ -127,7 +128,10 @@ def clear_posts(connection: Connection, pks: Iterable[int]) -> int:
     rows = [row for row in lock_rows(connection, pks) if not row.cleared]
     blank = {"text": "", "words": "", "url": None, "author": None, "cleared": True}
     drop_versions(connection, [row.pk for row in rows])
-    apply_changes(connection, changed=[(row, replace(row, **blank)) for row in rows])
+    # Copies stay alike, for the intervals, but under a number that cannot confirm a guessed text.
+    drawn = {row.wording: row.wording and secrets.randbits(63) for row in rows}
+    cleared = [(row, replace(row, wording=drawn[row.wording], **blank)) for row in rows]
+    apply_changes(connection, changed=cleared)
     return len(rows)
 
 
@@ -158,7 +162,7 @@ def _write(store: Store, batch: Batch) -> Written:
     return Written(len(plan.added), edits, known, plan.forgotten)
 
 
-def _plan(connection: Connection, rows: list[Row], known: list[Row]) -> _Plan:
+def _plan(connection: Connection, rows: list[PostRow], known: list[PostRow]) -> _Plan:
     stored = {row.key: row for row in known}
     # Read after the posts: one that was erased while we waited for it has its tombstone by now.
     allowed = unburied(connection, rows)
@@ -171,7 +175,7 @@ def _plan(connection: Connection, rows: list[Row], known: list[Row]) -> _Plan:
     return plan
 
 
-def _plan_post(plan: _Plan, known: Row | None, sightings: list[Row]) -> None:
+def _plan_post(plan: _Plan, known: PostRow | None, sightings: list[PostRow]) -> None:
     seen = sightings if known is None else [_remasked(known, sightings), *sightings]
     row = reduce(merge, seen)
     if known is None:
@@ -182,13 +186,13 @@ def _plan_post(plan: _Plan, known: Row | None, sightings: list[Row]) -> None:
         plan.versions[len(plan.versions)] = row, [other.version for other in seen]
 
 
-def _remasked(known: Row, sightings: list[Row]) -> Row:
+def _remasked(known: PostRow, sightings: list[PostRow]) -> PostRow:
     """A text stored with a phone number and now seen without it is no edit, and keeps no copy."""
     masked = next((row.text for row in sightings if is_masked_form(known.text, row.text)), None)
     return known if masked is None else replace(known, text=masked)
 
 
-def _label(connection: Connection, batch: Batch, rows: list[Row]) -> None:
+def _label(connection: Connection, batch: Batch, rows: list[PostRow]) -> None:
     if any(row.text not in batch.results for row in rows):
         batch.require(row.text for row in rows)
         raise UnclassifiedError
@@ -199,11 +203,11 @@ def _label(connection: Connection, batch: Batch, rows: list[Row]) -> None:
         row.subjects = mentions.find(row.words)
 
 
-def _is_edit(old: Row, new: Row) -> bool:
+def _is_edit(old: PostRow, new: PostRow) -> bool:
     return old.text != new.text and not is_masked_form(old.text, new.text)
 
 
-def _is_news(old: Row, new: Row) -> bool:
+def _is_news(old: PostRow, new: PostRow) -> bool:
     return _is_edit(old, new) or (old.watches, old.created_at, old.thread_id, old.live) != (
         (new.watches, new.created_at, new.thread_id, new.live)
     )

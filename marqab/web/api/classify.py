@@ -1,13 +1,13 @@
 """Classifies texts and stores nothing."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator, with_config
 from starlette.concurrency import run_in_threadpool
 
-from marqab.labels import HATE_DEFINITION
+from marqab.labels import HATE_DEFINITION, Result
 from marqab.post import MAX_TEXT_LENGTH
 from marqab.web.dependencies import ClassifierDep, RuntimeDep, needs
 
@@ -34,24 +34,9 @@ class Texts(BaseModel):
         return self
 
 
-class Labels(BaseModel, extra="allow"):
-    text: str
-    label: str = Field(description="`normal`, `abusive`, `hate` or `unassessed`.")
-    offensive: bool
-    hate: bool
-    vulgar: bool
-    violence: bool
-    categories: list[str]
-    dialect: str
-    script: str
-    scores: dict[str, float]
-    dialect_scores: dict[str, float]
-    model: str
-
-
-class Classified(Labels):
-    passages: list[dict[str, Any]] = Field([], description="Only for a long text.")
-    words: list[dict[str, Any]] = Field([], description="Only with `explain`.")
+@with_config(ConfigDict(extra="allow"))
+class Classified(Result):
+    """`passages` come only with a long text, and `words` only with `explain`."""
 
 
 class Model(BaseModel):

@@ -8,7 +8,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from marqab.storage.query.events import latest_cursor, posts_since
-from marqab.web.api.posts import PostOut
+from marqab.storage.query.posts import StoredPost
 from marqab.web.dependencies import FiltersDep, RuntimeDep, StoreDep, needs
 
 router = APIRouter(prefix="/api/v1", tags=["posts"], dependencies=[needs("read")])
@@ -28,7 +28,7 @@ class EventStream(StreamingResponse):
 
 
 class Changes(BaseModel):
-    posts: list[PostOut]
+    posts: list[StoredPost]
     cursor: str = Field(description="For the next call. Unchanged when nothing more is stored.")
 
 

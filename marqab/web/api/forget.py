@@ -27,6 +27,6 @@ def forget(given: Erasure, store: StoreDep, audit: AuditDep) -> erasing.Erased:
         # The log must not keep the id or the pseudonym that was to be forgotten.
         audit("forget.author" if given.author else "forget.post", posts=posts)
 
-    if given.author:
+    if given.author and post["author"]:
         return erasing.forget(store, authors=[post["author"]], audit=log)
     return erasing.forget(store, [(post["platform"], post["id"])], audit=log)

@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, Literal
 
 import msgspec
 from fastapi import APIRouter, Depends, Query, Response
-from pydantic import BaseModel, Field
 
+from marqab.facets import SPLITS, STEPS
 from marqab.files.output.writers import FORMATS, write_table
-from marqab.jobs.rates import SPLITS, flattened, rate_report
+from marqab.jobs.rates import RateReport, flattened
 from marqab.storage.collection.coverage import Gap
-from marqab.storage.query.threads import hottest_threads
-from marqab.storage.query.timeline import STEPS, best_step, time_span
-from marqab.storage.query.trends import rising_terms
+from marqab.storage.query.rate import Rate
+from marqab.storage.query.threads import HotThread, hottest_threads
+from marqab.storage.query.timeline import best_step, time_span
+from marqab.storage.query.trends import Term, rising_terms
 from marqab.web.access.guards import Guard
 from marqab.web.dependencies import Audit, AuditDep, FiltersDep, StoreDep, ZoneDep, needs
 from marqab.web.downloads import Format, download
@@ -24,51 +24,11 @@ from marqab.web.pages.view import ViewDep
 
 router = APIRouter(prefix="/api/v1", tags=["rates"], dependencies=[needs("read")])
 
-Split = Literal[SPLITS]  # type: ignore[valid-type]
 _STEPS = tuple(STEPS)
 Step = Literal[_STEPS]  # type: ignore[valid-type]
 Limit = Annotated[int, Query(ge=1, le=100)]
 Rows = Sequence[Mapping[str, Any]]
-
-
-class Rate(BaseModel, extra="allow"):
-    posts: int = Field(description="Those assessed, of which every rate is a share.")
-    unassessed: int
-    offensive: int
-    hate: int = Field(description="`identity` and `political` together.")
-    identity: int
-    political: int
-    hate_rate: float | None = Field(
-        description="The share that the model flags; null for no posts."
-    )
-    low: float | None = Field(description="With `high`, the 95% interval.")
-    high: float | None
-    categories: dict[str, int]
-    models: list[str] = Field(description="More than one means that the figure mixes models.")
-    unvalidated: int = Field(0, description="Posts of a kind on which hate was never measured.")
-    validated: bool = Field(True, description="False if those are half of `posts` or more.")
-    corrected: dict[str, Any] | None = Field(None, description="The true rate, from an audit.")
-
-
-class Point(Rate):
-    start: datetime
-    end: datetime
-
-
-class HotThread(Rate):
-    platform: str
-    thread_id: str
-    pk: int
-    text: str
-
-
-class Term(BaseModel):
-    kind: Literal["terms", "hashtags"]
-    term: str
-    posts: int
-    before: int
-    lift: float
-    estimated: bool = Field(description="The counts come from a sample.")
+_BY = f"{', '.join((*SPLITS, *STEPS))}, total or a kept column. Give it twice for pairs."
 
 
 class Figures:
@@ -103,18 +63,25 @@ FiguresDep = Annotated[Figures, Depends(_figures)]
 
 @router.get("/rates", response_model=list[Rate])
 def rates(
-    store: StoreDep, filters: FiltersDep, zone: ZoneDep, answer: FiguresDep, by: Split = "dialect"
+    store: StoreDep,
+    filters: FiltersDep,
+    zone: ZoneDep,
+    answer: FiguresDep,
+    by: Annotated[list[str], Query(default_factory=list, description=_BY)],
 ) -> Response:
-    """A row for each value of `by`. With `by=dialect`, `categories` is dialect by category."""
-    return answer(f"rates-by-{by}", rate_report(store, filters, by, zone))
+    """A row for each value of `by`, which is `dialect` unless it is given."""
+    rows = RateReport(store, filters, zone).by(*by or ["dialect"])
+    # A kept column's name is anyone's text, and so stays out of the file's name.
+    named = (name if name in (*SPLITS, *STEPS, "total") else "column" for name in by or ["dialect"])
+    return answer(f"rates-by-{'-and-'.join(named)}", rows)
 
 
 @router.get("/overview/totals", response_model=Rate)
 def totals(store: StoreDep, filters: FiltersDep, answer: FiguresDep) -> Response:
-    return answer("totals", rate_report(store, filters, "total"), single=True)
+    return answer("totals", RateReport(store, filters).by(), single=True)
 
 
-@router.get("/overview/timeline", response_model=list[Point])
+@router.get("/overview/timeline", response_model=list[Rate])
 def timeline(
     store: StoreDep,
     filters: FiltersDep,
@@ -126,7 +93,7 @@ def timeline(
     if step is None:
         span = time_span(store, filters)
         step = best_step(filters.since or span[0], filters.until or span[1]) if span else "month"
-    return answer("timeline", rate_report(store, filters, step, zone))
+    return answer("timeline", RateReport(store, filters, zone).by(step))
 
 
 @router.get("/overview/threads", response_model=list[HotThread])
@@ -141,7 +108,7 @@ def hottest(
 def rising(store: StoreDep, filters: FiltersDep, answer: FiguresDep, limit: Limit = 15) -> Response:
     """Words and hashtags that more posts use at the end of the period than before."""
     found = rising_terms(store, filters, limit)
-    return answer("terms", [{"kind": kind, **term} for kind in found for term in found[kind]])
+    return answer("terms", [*found["terms"], *found["hashtags"]])
 
 
 @router.get("/overview/gaps", response_model=list[Gap])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import hypot
 
-from marqab.storage.query.rates import Rate
+from marqab.storage.query.rate import Rate, share_of
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,8 @@ class Change:
 def change(before: Rate | None, after: Rate, kind: str) -> Change | None:
     if not (before and before["posts"] and after["posts"]):
         return None
-    keys = f"{kind}_rate", f"{kind}_low", f"{kind}_high"
-    (old, old_low, old_high), (new, new_low, new_high) = (
-        [r[k] for k in keys] for r in (before, after)
+    (_, old, old_low, old_high), (_, new, new_low, new_high) = (
+        share_of(r, kind) for r in (before, after)
     )
     below, above = hypot(new - new_low, old_high - old), hypot(new_high - new, old - old_low)
     return Change(new - old, new - old - below, new - old + above)

@@ -9,7 +9,7 @@ from math import ceil, floor, log10
 
 from marqab.storage.collection.coverage import Gap
 from marqab.storage.query.filters import Filters
-from marqab.storage.query.rates import Rate
+from marqab.storage.query.rate import Rate, share_of
 
 KINDS = ("identity", "political")
 # A share of fewer posts than this may run off the chart, so that it cannot flatten the rest.
@@ -40,7 +40,7 @@ def share_scale(rows: Sequence[Rate], kinds: Sequence[str] = KINDS) -> Scale:
     """Holds these shares with their intervals."""
     assessed = [row for row in rows if row["posts"]]
     solid = [row for row in assessed if row["posts"] >= ENOUGH_POSTS]
-    highs = (row[f"{kind}_high"] for row in solid or assessed for kind in kinds)
+    highs = (share_of(row, kind).high for row in solid or assessed for kind in kinds)
     return scale(max(highs, default=0.1), 0.01, 5)
 
 
@@ -88,11 +88,11 @@ class Trend:
         return {"since": since.isoformat(), "until": until.isoformat(), "period": ""}
 
     def line(self, kind: str) -> str:
-        return "".join("M" + " ".join(self._points(run, f"{kind}_rate")) for run in self._runs)
+        return "".join("M" + " ".join(self._points(run, kind, "rate")) for run in self._runs)
 
     def band(self, kind: str) -> str:
         outlines = (
-            self._points(run, f"{kind}_high") + self._points(run, f"{kind}_low")[::-1]
+            self._points(run, kind, "high") + self._points(run, kind, "low")[::-1]
             for run in self._runs
         )
         return "".join(f"M{' '.join(outline)}Z" for outline in outlines)
@@ -102,7 +102,7 @@ class Trend:
         if not self._runs:
             return None
         place, row = self._runs[-1][-1]
-        height = self.shares(row[f"{kind}_rate"])
+        height = self.shares(share_of(row, kind).rate)
         return (self.x(place + 0.5), round(100 - height, 2)) if height <= 100 else None
 
     def holds(self, moment: datetime) -> bool:
@@ -125,11 +125,11 @@ class Trend:
         start, end = self.rows[0]["start"].timestamp(), self.rows[-1]["end"].timestamp()
         return round(100 * min(max((moment.timestamp() - start) / (end - start), 0), 1), 1)
 
-    def _points(self, run: list[tuple[int, Rate]], key: str) -> list[str]:
+    def _points(self, run: list[tuple[int, Rate]], kind: str, figure: str) -> list[str]:
         # A step on its own is drawn across its width, or it would not be seen.
         offsets = (0.15, 0.85) if len(run) == 1 else (0.5,)
         return [
-            f"{self.x(place + offset)},{100 - self.shares(row[key]):.2f}"
-            for place, row in run
+            f"{self.x(place + offset)},{100 - self.shares(getattr(own, figure)):.2f}"
+            for place, own in ((place, share_of(row, kind)) for place, row in run)
             for offset in offsets
         ]

@@ -4,14 +4,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from marqab.jobs.rates import rate_report
+from marqab.facets import STEPS
 from marqab.post import now
 from marqab.storage.collection.coverage import Gap, collection_gaps
 from marqab.storage.collection.tags import tags_by_watch
 from marqab.storage.collection.watches import Watch, read_watches
 from marqab.storage.query.filters import Filters
-from marqab.storage.query.rates import Rate
-from marqab.storage.query.timeline import STEPS, best_step, time_span, timeline
+from marqab.storage.query.rate import Rate
+from marqab.storage.query.timeline import best_step, time_span
 from marqab.web.pages.charts import KINDS, Trend
 from marqab.web.pages.view import View
 
@@ -32,7 +32,7 @@ def main_figures(view: View) -> dict[str, Any]:
 
 
 def breakdown(view: View, by: str) -> list[Rate]:
-    return rate_report(view.store, view.filters, by, view.zone)
+    return view.rates.by(by)
 
 
 def watches_in(view: View) -> list[Watch]:
@@ -73,6 +73,6 @@ def _trend(view: View, total: Rate, watches: list[Watch]) -> Trend | None:
     if (until - since).total_seconds() < _FEWEST_STEPS * STEPS["quarter"] / 4:
         step = "minute"
     shown = filters if until == span[1] else replace(filters, until=until)
-    rows = timeline(view.store, shown, step, view.zone)
+    rows = (view if shown is filters else replace(view, filters=shown)).rates.by(step)
     kinds = KINDS if total["validated"] else ("offensive",)
     return Trend(rows, step, gaps_in(view, watches, since), kinds)

@@ -8,6 +8,7 @@ NAMES = {
     "abusive": N_("Abusive"),
     "hate": N_("Hate"),
     "unassessed": N_("Unassessed"),
+    "assessed": N_("Assessed"),
     "offensive": N_("Offensive"),
     "identity": N_("Hate on identity"),
     "political": N_("Political hostility"),

@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader
 
 from marqab import labels
-from marqab.storage.query.rates import share
+from marqab.intervals import share
 from marqab.translation import LANGUAGES, translations
 from marqab.web.pages.change import change
 from marqab.web.pages.charts import share_scale

@@ -8,21 +8,17 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 from fastapi.responses import RedirectResponse
 
-from marqab.storage.collection.tags import tags_by_watch, watch_names
-from marqab.storage.collection.watches import watch_addresses
+from marqab.facets import FACETS, SPLITS
+from marqab.jobs.rates import RateReport
+from marqab.storage.query.choices import choices
 from marqab.storage.query.filters import Filters, parse_time
-from marqab.storage.query.rates import rates
-from marqab.storage.query.subjects import list_subjects
 from marqab.storage.query.timeline import time_span
 from marqab.storage.store import Store
 from marqab.web.dependencies import FiltersDep, StoreDep, ZoneDep
 from marqab.web.pages.links import query_of, url
 from marqab.web.pages.preferences import time_zones
 
-PARAMETERS = (
-    *("watch", "tag", "subject", "platform", "dialect", "script", "model", "category", "label"),
-    *("q", "thread", "since", "until", "period", "tz"),
-)
+PARAMETERS = (*(facet.name for facet in FACETS), "q", "thread", "since", "until", "period", "tz")
 
 
 @dataclass(frozen=True)
@@ -41,14 +37,14 @@ class View:
         return replace(self, filters=replace(self.filters, labels=()), query=query)
 
     @cached_property
+    def rates(self) -> RateReport:
+        return RateReport(self.store, self.filters, self.zone)
+
+    @cached_property
     def choices(self) -> dict[str, list[str]]:
         """What each filter offers."""
-        store = self.store
-        return {
-            "watch": sorted({*watch_names(store), *watch_addresses(store)}),
-            "platform": [row["platform"] for row in rates(store, Filters(), "platform")],
-            "subject": [subject.name for subject in list_subjects(store)],
-            "tag": sorted({tag for tags in tags_by_watch(store).values() for tag in tags}),
+        listed = ("watch", "platform", "subject", "tag")
+        return {name: choices(self.store, SPLITS[name]) for name in listed} | {
             "tz": ["UTC", *sorted(z for z in time_zones() if "/" in z and "Etc/" not in z)],
         }
 

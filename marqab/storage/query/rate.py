@@ -1,0 +1,104 @@
+"""One row of rates: its counts, their shares and the shares' intervals."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, NamedTuple, NotRequired, cast
+
+from pydantic import ConfigDict, with_config
+from typing_extensions import TypedDict
+
+from marqab.counted import COUNTS, RATED
+from marqab.intervals import share
+from marqab.labels import CATEGORIES
+from marqab.storage.query.counts import Counts
+
+_COUNTED = [count.name for count in COUNTS if count.name not in CATEGORIES]
+
+
+@with_config(ConfigDict(extra="allow", use_attribute_docstrings=True))
+class Rate(TypedDict):
+    """A row also has the value of each split, under the split's name.
+
+    `identity`, `political`, `offensive` and `violence` each have a share of `posts` and its
+    interval, as `identity_rate`, `identity_low` and `identity_high`.
+    """
+
+    start: NotRequired[datetime]
+    end: NotRequired[datetime]
+    watch: NotRequired[str]
+    platform: NotRequired[str]
+    dialect: NotRequired[str]
+    model: NotRequired[str]
+    posts: int
+    """Those assessed, of which every rate is a share."""
+    unassessed: int
+    offensive: int
+    hate: int
+    """`identity` and `political` together."""
+    identity: int
+    political: int
+    violence: int
+    hate_rate: float | None
+    """The share that the model flags; null for no posts."""
+    low: float | None
+    """With `high`, the 95% interval."""
+    high: float | None
+    interactions: int
+    """The reactions, replies and shares of the assessed posts."""
+    hate_interactions: int
+    identity_interactions: int
+    hate_interaction_share: float | None
+    identity_interaction_share: float | None
+    cleared: int
+    """Posts whose text retention has removed."""
+    categories: dict[str, int]
+    models: list[str]
+    """More than one means that the figure mixes models."""
+    unvalidated: int
+    """Posts of a kind on which hate was never measured."""
+    validated: bool
+    """False if those are half of `posts` or more."""
+    corrected: NotRequired[dict[str, Any]]
+    """The true rate, from an audit."""
+
+
+class Share(NamedTuple):
+    """With no assessed posts, all but `flagged` are `None`."""
+
+    flagged: int
+    rate: Any
+    low: Any
+    high: Any
+
+
+def rate_row(counts: Counts, effects: Mapping[str, float] | None = None) -> Rate:
+    """`effects` holds each rate's design effect, which is 1 for independent posts."""
+    posts, interactions = counts["posts"], counts["interactions"]
+    # These come first in a table.
+    row: dict[str, Any] = dict.fromkeys(("posts", "offensive", "hate", *_share_keys("hate")))
+    row |= {name: counts[name] for name in (*_COUNTED, "unvalidated")}
+    for name in RATED:
+        figures = share(counts[name], posts, (effects or {}).get(name, 1))
+        row |= zip(_share_keys(name), figures, strict=True)
+    for name in ("hate", "identity"):
+        part = counts[f"{name}_interactions"]
+        row[f"{name}_interaction_share"] = part / interactions if interactions else None
+    row["categories"] = {name: counts[name] for name in CATEGORIES}
+    row["models"] = counts.models
+    row["validated"] = not counts["unvalidated"] or 2 * counts["unvalidated"] < posts
+    return cast(Rate, row)
+
+
+def share_of(row: Mapping[str, Any], label: str) -> Share:
+    """The figures of one of the labels that have a rate."""
+    return Share(row[label], *(row[key] for key in _share_keys(label)))
+
+
+def value_of(row: Mapping[str, Any], split: str) -> Any:
+    """A field whose name is known only at run time, such as a split's."""
+    return row[split]
+
+
+def _share_keys(label: str) -> tuple[str, str, str]:
+    prefix = "" if label == "hate" else f"{label}_"
+    return f"{label}_rate", f"{prefix}low", f"{prefix}high"

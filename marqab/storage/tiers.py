@@ -1,0 +1,46 @@
+"""The tiers of `rollups`: the same counts, over longer or shorter times, in less or more detail.
+
+A query reads the coarsest tier that can answer it. `benchmarks/dashboard.py --part tiers` shows
+what each one saves.
+"""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+QUARTER, HOUR, DAY = 900, 3600, 86400
+# The `start` of posts with no date.
+UNDATED = -1
+EVERY_SCOPE = 0
+
+
+class Detail(Enum):
+    """Which posts a tier counts, and what it keeps apart. Each detail multiplies its rows."""
+
+    # All posts, under `EVERY_SCOPE`.
+    NONE = auto()
+    # All posts, under the scope of their watches alone.
+    WATCHES = auto()
+    # Posts that mention a subject or have a kept column, under their whole scope.
+    SCOPE = auto()
+    # Hateful posts, under their whole scope, their categories and their groups.
+    TARGETS = auto()
+
+
+class Tier(NamedTuple):
+    number: int
+    seconds: int
+    detail: Detail
+
+
+TIERS = (
+    WATCH_QUARTERS := Tier(0, QUARTER, Detail.WATCHES),
+    WATCH_HOURS := Tier(1, HOUR, Detail.WATCHES),
+    Tier(2, DAY, Detail.WATCHES),
+    Tier(3, 8 * DAY, Detail.WATCHES),
+    Tier(4, HOUR, Detail.NONE),
+    WHOLE_DAYS := Tier(5, DAY, Detail.NONE),
+    Tier(6, QUARTER, Detail.SCOPE),
+    Tier(7, DAY, Detail.SCOPE),
+    Tier(8, 8 * DAY, Detail.SCOPE),
+    TARGET_WEEKS := Tier(9, 8 * DAY, Detail.TARGETS),
+)
