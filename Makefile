@@ -27,7 +27,7 @@ lint: setup
 setup: .venv/dev
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Marqab needs Python 3.11 or later: run make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "Marqab needs Python 3.11 to 3.14, for which onnxruntime is built. Install one, then run: make PYTHON=python3.13")'
 	$(PYTHON) -m venv .venv
 
 .venv/base: pyproject.toml | $(BIN)/pip

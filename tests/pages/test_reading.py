@@ -2,13 +2,15 @@
 
 import csv
 import re
+from io import BytesIO
+from zipfile import ZipFile
 
 import pytest
 from playwright.sync_api import expect
 
 from marqab.post import Post, now
 from marqab.storage.access.credentials import revoke_all
-from marqab.storage.review.incidents import list_incidents
+from marqab.storage.review.incidents import list_incidents, mark_incident
 from marqab.stream.process import Processor
 from tests.pages.conftest import HOSTILE
 from tests.storage.samples import post, put
@@ -113,8 +115,17 @@ def test_a_reviewer_opens_a_post_in_its_thread_and_marks_an_incident(filled, vis
     page.get_by_role("button", name="Mark as an incident").click()
     expect(page.locator("#incident .post-text")).to_have_text(HOSTILE)
     assert [incident["id"] for incident in list_incidents(filled.store)] == ["rude"]
-    page.goto("/posts/incidents")
-    expect(page.locator(".post")).to_contain_text("Being followed")
+    mark_incident(filled.store, "x", "rude", "reported", by="a colleague")
+    page.locator("#incident textarea").fill("Only a note")
+    page.locator("#incident").get_by_role("button", name="Save").click()
+    expect(page.locator("#incident .post-text")).to_have_count(2)
+    mark_incident(filled.store, "x", "h1", note="Not for the platform")
+    page.goto("/posts/incidents?status=reported")
+    expect(page.locator(".post")).to_contain_text("Only a note")
+    link = page.get_by_role("link", name="Download the evidence").get_attribute("href")
+    with ZipFile(BytesIO(page.request.get(link).body())) as bundle:
+        content = b"".join(map(bundle.read, bundle.namelist()))
+    assert b"Only a note" in content and b"Not for the platform" not in content
 
 
 def test_a_reply_to_a_handle_is_labelled_right_to_left(site, visit):
@@ -133,7 +144,11 @@ def test_an_article_is_shown_passage_by_passage(site, visit):
     rude = page.locator("#result .post", has=page.locator(".badge:is(.abusive, .hate)"))
     expect(rude.first).to_contain_text(INSULT)
     assert all(word in INSULT for word in rude.first.locator("mark").all_inner_texts())
-    expect(page.locator("#result .post .badge").first).to_have_text("Normal")
+    expect(page.locator("#result .post").first).to_contain_text(INSULT)
+    expect(page.locator("#result details .post .badge").first).to_have_text("Normal")
+    page.get_by_role("link", name="Français").click()
+    expect(page.locator("html")).to_have_attribute("lang", "fr")
+    expect(page.locator("#result .post").first).to_contain_text(INSULT)
 
 
 def test_the_saved_report_needs_no_server_and_quotes_no_post(filled, visit, tmp_path):

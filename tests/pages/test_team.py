@@ -52,6 +52,7 @@ def test_an_admin_invites_a_reviewer_who_makes_a_token_and_is_then_disabled(site
     admin.locator("form.inline select").select_option("reviewer")
     press(admin, "Make an invitation link")
 
+    expect(admin.locator("#link strong")).to_have_text(HOSTILE)
     guest = visit(shown_once(admin, "#link"), None)
     guest.get_by_label("New password").fill(PASSWORD)
     press(guest, "Save and sign in")

@@ -9,7 +9,7 @@ import pytest
 from fastapi import APIRouter
 
 from marqab.settings import Settings
-from marqab.storage.access.audit_log import list_entries
+from marqab.storage.access.audit_log import list_entries, record
 from marqab.storage.access.credentials import issue
 from marqab.storage.keys import checked_key, save_key
 from marqab.storage.store import open_store
@@ -228,3 +228,79 @@ def test_sign_in_never_leads_to_another_site(site, wanted):
 def test_refusals_reach_people_in_their_language(site):
     refused = site.client("viewer").get("/api/v1/accounts", headers={"Accept-Language": "ar"})
     assert "دورك" in refused.json()["detail"]
+
+
+@pytest.mark.parametrize("change", [{"disabled": True}, {"role": "reviewer"}, None])
+def test_the_links_that_an_admin_made_end_with_their_powers(site, change):
+    leaving, staying = joined(site, "omar", "admin"), site.client("admin")
+    lina = joined(site).account_id
+    links = [
+        leaving.post("/api/v1/accounts", json={"name": "spare", "role": "admin"}),
+        leaving.post(f"/api/v1/accounts/{lina}/reset"),
+        staying.post("/api/v1/accounts", json={"name": "guest"}),
+    ]
+    path = f"/api/v1/accounts/{leaving.account_id}"
+    staying.patch(path, json=change) if change else staying.post(f"{path}/reset")
+
+    visits = [site.client(None).get(link.json()["link"]) for link in links]
+    assert [visit.status_code for visit in visits] == [404, 404, 200]
+
+
+def test_the_only_admin_who_can_sign_in_cannot_step_down(any_site):
+    omar = joined(any_site, "omar", "admin")
+    invited = omar.post("/api/v1/accounts", json={"name": "rana", "role": "admin"}).json()
+    me = f"/api/v1/accounts/{omar.account_id}"
+    for change in ({"role": "viewer"}, {"disabled": True}):
+        assert "who can sign in" in omar.patch(me, json=change).json()["detail"]
+    assert omar.patch(me, json={}).json()["role"] == "admin"
+
+    accept = {"secret": invited["link"].rpartition("/")[2], "password": PASSWORD}
+    any_site.client(None).post("/api/v1/session/link", json=accept)
+    assert omar.patch(me, json={"role": "viewer"}).json()["role"] == "viewer"
+
+
+def test_a_reset_ends_a_lockout(site, cli):
+    joined(site)
+    assert [sign_in(site, password="wrong").status_code for _ in range(6)][-2:] == [401, 429]
+    secret = cli("account", "reset", "lina").stdout.strip().rpartition("/")[2]
+    site.client(None).post("/api/v1/session/link", json={"secret": secret, "password": PASSWORD})
+    assert sign_in(site).status_code == 200
+
+
+def test_the_audit_log_follows_a_person_through_renames_and_tokens(store):
+    for actor, action, target in [
+        ("owner", "watch.add", "1"),
+        ("owner (Night Script)", "watch.add", "2"),
+        ("owner", "account.password", "sara"),
+        ("sara (Night Script)", "watch.add", "4"),
+        ("owner", "watch.add", "another person"),
+        ("sarah", "watch.add", "a third"),
+        ("(command line)", "watch.add", "7"),
+    ]:
+        record(store, actor, action, target)
+
+    def found(who):
+        return [entry.target for entry in reversed(list_entries(store, who))]
+
+    assert found(" SARA ") == ["1", "2", "sara", "4"]
+    assert found("Owner") == ["1", "2", "sara", "4", "another person"]
+    assert (found("night script"), found("sara (Night Script)")) == (["2", "4"], ["4"])
+    assert (found("(command line)"), found("nobody")) == (["7"], [])
+
+
+def test_a_restore_lets_nobody_back_in(any_site, tmp_path):
+    store, admin, lina = any_site.store, any_site.client("admin"), joined(any_site)
+    revoked, kept = any_site.script("read"), any_site.script("read")
+    with (tmp_path / "saved").open("wb") as stream:
+        write_backup(store, stream)
+    admin.delete(f"/api/v1/tokens/{admin.get('/api/v1/tokens').json()[0]['id']}")
+    admin.patch(f"/api/v1/accounts/{lina.account_id}", json={"disabled": True})
+
+    restore_backup(store, tmp_path / "saved", replace=True)
+
+    any_site.app.state.runtime.callers.forget()
+    answers = [client.get("/api/v1/posts") for client in (revoked, lina, kept, admin)]
+    assert [answer.status_code for answer in answers] == [401, 401, 200, 200]
+    assert sign_in(any_site).status_code == 401
+    assert len(list_entries(store, action="token.revoke")) == 1
+    assert joined(any_site, "new").get("/api/v1/posts").status_code == 200

@@ -92,16 +92,19 @@ def test_perspective_needs_a_key(site):
 
 def test_openai_flags_the_insult_and_invents_no_score(site, classifier):
     client = moderations(site, site.token("classify"))
-    answer = client.create(model="omni-moderation-latest", input=[INSULT, GREETING, ENGLISH])
-    insult, greeting, english = answer.results
+    answer = client.create(model="omni-moderation-latest", input=[INSULT, GREETING, "🙂"])
+    insult, greeting, wordless = answer.results
     assert (insult.flagged, insult.categories.harassment, greeting.flagged) == (True, True, False)
     own = classifier.classify([INSULT])[0]
     assert (answer.model, insult.category_scores.harassment) == (
         own["model"],
         own["scores"]["offensive"],
     )
-    assert insult.category_scores.sexual is insult.category_scores.self_harm is None
-    assert (english.label, english.category_scores.hate) == ("unassessed", None)
+    for result in answer.results:
+        type(result).model_validate(result.to_dict())
+    judged = insult.category_applied_input_types
+    assert (judged.hate, judged.sexual, insult.category_scores.sexual) == (["text"], [], 0)
+    assert (wordless.label, wordless.category_applied_input_types.hate) == ("unassessed", [])
     parts = [{"type": "text", "text": GREETING}, {"type": "text", "text": INSULT}]
     assert len(client.create(input=parts).results) == len(client.create(input=INSULT).results) == 1
 

@@ -1,5 +1,6 @@
 """The people who may sign in. An account is disabled, never deleted, so that logs keep a name."""
 
+import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -47,6 +48,12 @@ class Account:
         return self.totp_step is not None
 
 
+def canonical_name(name: str) -> str:
+    """Names match whatever their case, spacing or invisible direction marks."""
+    letters = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join("".join(c for c in letters if unicodedata.category(c) != "Cf").split())
+
+
 def add_account(store: Store, name: str, role: str) -> Account:
     insert = accounts.insert().values(name=name, role=role).returning(accounts)
     try:
@@ -71,21 +78,28 @@ def get_account(store: Store, account_id: int) -> Account:
 
 
 def update_account(store: Store, account_id: int, **values: Any) -> Account:
-    """Change columns, unless that would leave the team with no admin."""
-    admins = sa.select(accounts.c.id).where(accounts.c.role == "admin", ~accounts.c.disabled)
-    update = accounts.update().where(accounts.c.id == account_id).values(values)
+    """For the role and `disabled`, use `change_standing`."""
     try:
         with store.write() as connection:
-            # Locked, so that two admins cannot demote each other at the same moment.
-            before = connection.execute(admins.order_by(accounts.c.id).with_for_update()).all()
-            row = connection.execute(update.returning(accounts)).mappings().first()
-            if before and not connection.execute(admins).first():
-                raise MarqabError("The team needs one admin; make someone else an admin first.")
+            return _update(connection, account_id, values)
     except sa.exc.IntegrityError:
         raise MarqabError("That name is taken; choose another.") from None
-    if row is None:
-        raise NotFoundError("There is no such account.")
-    return Account(**row)
+
+
+def change_standing(store: Store, account_id: int, by: int, **values: Any) -> Account:
+    """Set `role` or `disabled`, unless no admin could then sign in. `by` is signed in already."""
+    can_enter = accounts.c.password_hash.is_not(None) | (accounts.c.id == by)
+    admins = sa.select(accounts.c.id).where(accounts.c.role == "admin", ~accounts.c.disabled)
+    with store.write() as connection:
+        # Locked, so that two admins cannot demote each other at the same moment.
+        connection.execute(admins.order_by(accounts.c.id).with_for_update()).all()
+        account = _update(connection, account_id, values)
+        if not connection.execute(admins.where(can_enter)).first():
+            raise MarqabError(
+                "The team needs one admin who can sign in; first make someone who has a "
+                "password an admin."
+            )
+    return account
 
 
 def spend_totp_step(store: Store, account_id: int, step: int) -> bool:
@@ -94,6 +108,13 @@ def spend_totp_step(store: Store, account_id: int, step: int) -> bool:
     update = accounts.update().where(accounts.c.id == account_id, unspent).values(totp_step=step)
     with store.write() as connection:
         return connection.execute(update).rowcount == 1
+
+
+def _update(connection: sa.Connection, account_id: int, values: dict[str, Any]) -> Account:
+    update = accounts.update().where(accounts.c.id == account_id).values(id=account_id, **values)
+    if (row := connection.execute(update.returning(accounts)).mappings().first()) is None:
+        raise NotFoundError("There is no such account.")
+    return Account(**row)
 
 
 def _select(store: Store, *conditions: sa.ColumnElement[bool]) -> list[Account]:

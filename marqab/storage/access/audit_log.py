@@ -1,6 +1,7 @@
 """Who changed or exported what, and when. Entries hold no post text."""
 
 import json
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -8,10 +9,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from marqab.post import now
+from marqab.storage.access.accounts import canonical_name
 from marqab.storage.store import Store
 from marqab.storage.tables import CleanText, UtcTime, metadata
 
 COMMAND_LINE = "(command line)"
+# Its actor is the name before, and its target the name after.
+_RENAMING = "account.password"
+_LAST_ID = 2**31 - 1
 
 audit_log = sa.Table(
     "audit_log",
@@ -54,13 +59,47 @@ def record(
 def list_entries(
     store: Store, actor: str = "", action: str = "", before: int | None = None, limit: int = 100
 ) -> list[Entry]:
-    """The newest entries first. `action` matches by its beginning, so `token` finds all of them."""
+    """The newest entries first. `action` matches by its beginning, so `token` finds all of them.
+
+    `actor` is a token's label, or a person by any name that they have had, with their tokens.
+    """
     query = audit_log.select().order_by(audit_log.c.id.desc()).limit(limit)
-    if actor:
-        query = query.where(audit_log.c.actor == actor)
     if action:
         query = query.where(audit_log.c.action.startswith(action, autoescape=True))
     if before:
         query = query.where(audit_log.c.id < before)
     with store.read() as connection:
+        if wanted := canonical_name(actor):
+            query = query.where(_done_by(connection, wanted))
         return [Entry(*row) for row in connection.execute(query)]
+
+
+def _done_by(connection: sa.Connection, wanted: str) -> sa.ColumnElement[bool]:
+    by_name: dict[str, list[str]] = defaultdict(list)
+    tokens = []
+    for actor in connection.scalars(sa.select(audit_log.c.actor).distinct()):
+        # A token acts as `name (label)`, and a name has no bracket.
+        name, _, label = actor.partition("(")
+        by_name[name.strip()].append(actor)
+        if wanted in map(canonical_name, (actor, label.removesuffix(")"))):
+            tokens.append(actor)
+    spells = (
+        audit_log.c.actor.in_(by_name[name]) & audit_log.c.id.between(first, last)
+        for name, first, last in _names_of(connection, wanted)
+    )
+    return sa.or_(audit_log.c.actor.in_(tokens), *spells)
+
+
+def _names_of(connection: sa.Connection, wanted: str) -> list[tuple[str, int, int]]:
+    """Each name of whoever has been called `wanted`, with the first and last entry it can cover."""
+    renames = sa.select(*audit_log.c["id", "actor", "target"]).where(
+        audit_log.c.action == _RENAMING, audit_log.c.actor != audit_log.c.target
+    )
+    # By each person's latest name. A name that was given up can go to someone else.
+    earlier: dict[str, list[tuple[str, int, int]]] = defaultdict(list)
+    since: dict[str, int] = defaultdict(int)
+    for id, old, new in connection.execute(renames.order_by(audit_log.c.id)):
+        earlier[new] = [*earlier.pop(old, []), (old, since[old], id)]
+        since[old] = since[new] = id + 1
+    people = ([*earlier[name], (name, since[name], _LAST_ID)] for name in {wanted, *earlier})
+    return [spell for names in people if any(n == wanted for n, *_ in names) for spell in names]

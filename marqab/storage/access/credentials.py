@@ -30,10 +30,12 @@ credentials = sa.Table(
     sa.Column("created_at", UtcTime, nullable=False),
     sa.Column("used_at", UtcTime),
     sa.Column("expires_at", UtcTime),
+    # The account that made a link for someone else. None at the command line.
+    sa.Column("issued_by", sa.Integer),
     # Without this SQLite gives a revoked token's id to the next one.
     sqlite_autoincrement=True,
 )
-_COLUMNS = [column for column in credentials.c if column.name != "digest"]
+_COLUMNS = [column for column in credentials.c if column.name not in ("digest", "issued_by")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,7 @@ def issue(
     lifetime: timedelta | None,
     label: str = "",
     scopes: Iterable[str] = (),
+    issued_by: int | None = None,
 ) -> tuple[int, str]:
     """A new credential's id, and its secret, which cannot be read back later."""
     secret = (TOKEN_PREFIX if kind == "token" else "") + secrets.token_urlsafe(32)
@@ -65,6 +68,7 @@ def issue(
         account_id=account_id,
         label=label,
         scopes=sorted(scopes),
+        issued_by=issued_by,
         created_at=now(),
         expires_at=now() + lifetime if lifetime else None,
     )
@@ -98,6 +102,10 @@ def revoke(store: Store, credential_id: int) -> bool:
 def revoke_all(store: Store, account_id: int, *kinds: Kind, keep: int = 0) -> int:
     owned = credentials.c.account_id == account_id
     return _delete(store, owned, credentials.c.kind.in_(kinds), credentials.c.id != keep)
+
+
+def revoke_issued_by(store: Store, account_id: int) -> int:
+    return _delete(store, credentials.c.issued_by == account_id)
 
 
 def _select(store: Store, *conditions: sa.ColumnElement[bool]) -> list[Credential]:

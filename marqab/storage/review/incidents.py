@@ -64,7 +64,9 @@ def mark_incident(
         raise MarqabError("A note may have {limit:,} characters at most.", limit=MAX_NOTE_LENGTH)
     with store.write() as connection:
         pk, moment = post_pk(connection, platform, id), now()
-        before = connection.scalar(select(incidents.c.status).where(incidents.c.post == pk))
+        # Locked, or a note could put back the status that a colleague is changing.
+        current = select(incidents.c.status).where(incidents.c.post == pk).with_for_update()
+        before = connection.scalar(current)
         status = status or before or STATUSES[0]
         if note or status != before:
             row = {"post": pk, "status": status, "opened_at": moment, "updated_at": moment}

@@ -1,18 +1,20 @@
 """Changes to accounts and tokens, shared by the API and the command line."""
 
-import unicodedata
 from collections.abc import Collection
 from datetime import timedelta
+from typing import Any
 
 from marqab.errors import MarqabError, NotFoundError
 from marqab.storage.access.accounts import (
     Account,
     add_account,
+    canonical_name,
+    change_standing,
     find_account,
     list_accounts,
     update_account,
 )
-from marqab.storage.access.credentials import Kind, issue, revoke_all
+from marqab.storage.access.credentials import Kind, issue, revoke_all, revoke_issued_by
 from marqab.storage.store import Store
 from marqab.web.access.scopes import ROLE_SCOPES, ROLES, SCOPES
 
@@ -22,12 +24,6 @@ SERVED_AT = "served_at"
 MAX_NAME_LENGTH = 80
 LINK_LIFETIME = {"owner_link": timedelta(days=1), "password_link": timedelta(days=3)}
 LINKS: tuple[Kind, ...] = ("owner_link", "password_link")
-
-
-def canonical_name(name: str) -> str:
-    """Names match whatever their case, spacing or invisible direction marks."""
-    letters = unicodedata.normalize("NFKC", name).casefold()
-    return " ".join("".join(c for c in letters if unicodedata.category(c) != "Cf").split())
 
 
 def checked_name(name: str) -> str:
@@ -60,32 +56,34 @@ def owner_link(store: Store) -> str:
     return _link(store, "owner_link", owner(store))
 
 
-def invite(store: Store, name: str, role: str) -> tuple[Account, str]:
+def invite(store: Store, name: str, role: str, by: int | None = None) -> tuple[Account, str]:
     """A new account, and the path of the one-time link at which it chooses its password."""
     if role not in ROLES:
         raise MarqabError("The role must be one of {choices}.", choices=list(ROLES))
     owner(store)
     account = add_account(store, checked_name(name), role)
-    return account, _link(store, "password_link", account)
+    return account, _link(store, "password_link", account, by)
 
 
-def reset_password(store: Store, account: Account) -> str:
+def reset_password(store: Store, account: Account, by: int | None = None) -> str:
     """Remove the password, authenticator and sessions, and return the path of a new link."""
     if account.disabled:
         raise MarqabError("That account is disabled; enable it first.")
     update_account(store, account.id, password_hash=None, totp_secret=None, totp_step=None)
     revoke_all(store, account.id, "session")
-    return _link(store, "password_link", account)
+    revoke_issued_by(store, account.id)
+    return _link(store, "password_link", account, by)
 
 
-def change_account(
-    store: Store, account: Account, role: str | None, disabled: bool | None
-) -> Account:
-    disabled = account.disabled if disabled is None else disabled
-    account = update_account(store, account.id, role=role or account.role, disabled=disabled)
-    if disabled:
+def change_account(store: Store, account_id: int, by: int, **standing: Any) -> Account:
+    """Set `role`, `disabled` or both."""
+    account = change_standing(store, account_id, by, **standing)
+    if account.disabled:
         # Gone for good, so that enabling the account again does not revive a stolen one.
         revoke_all(store, account.id, "session", "token", *LINKS)
+    if account.disabled or account.role != "admin":
+        # Whoever made a link may have kept it, and could come back through it.
+        revoke_issued_by(store, account.id)
     return account
 
 
@@ -112,6 +110,7 @@ def _admins(store: Store) -> list[Account]:
     return [each for each in list_accounts(store) if each.role == "admin" and not each.disabled]
 
 
-def _link(store: Store, kind: Kind, account: Account) -> str:
+def _link(store: Store, kind: Kind, account: Account, by: int | None = None) -> str:
     revoke_all(store, account.id, *LINKS)
-    return f"/enter/{issue(store, kind, account.id, LINK_LIFETIME[kind])[1]}"
+    _, secret = issue(store, kind, account.id, LINK_LIFETIME[kind], issued_by=by)
+    return f"/enter/{secret}"

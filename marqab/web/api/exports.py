@@ -1,6 +1,6 @@
 """Posts and evidence as files. Each download is in the audit log."""
 
-from typing import IO, Annotated
+from typing import IO, Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
@@ -10,6 +10,7 @@ from marqab.jobs.evidence import write_evidence
 from marqab.jobs.exporting import export_posts
 from marqab.storage.query.posts import get_post
 from marqab.storage.review.incidents import list_incidents
+from marqab.web.api.incidents import Status
 from marqab.web.dependencies import AuditDep, FiltersDep, StoreDep, needs
 from marqab.web.downloads import Format, download
 from marqab.web.queues import queued
@@ -48,9 +49,12 @@ def evidence_bundle(
         list[Annotated[int, Field(ge=0, le=2**53)]],
         Query(default_factory=list, description="A post; repeat it. Default: every incident."),
     ],
+    status: Annotated[Status | None, Query(description="The incidents with this status.")] = None,
 ) -> Response:
     """A ZIP with each post's texts, thread, link, times, model and reviews, and a manifest."""
-    posts = [get_post(store, each) for each in pk] or list_incidents(store)
+    posts: list[Any] = [get_post(store, each) for each in pk]
+    if status or not posts:
+        posts += list_incidents(store, status)
 
     def write(file: IO[bytes]) -> None:
         count = write_evidence(store, file, [(post["platform"], post["id"]) for post in posts])

@@ -58,17 +58,25 @@ def list_members(store: StoreDep) -> list[Member]:
 
 
 @router.post("/accounts", status_code=201)
-def invite(given: Invitation, request: Request, store: StoreDep, audit: AuditDep) -> Link:
-    account, path = team.invite(store, given.name, given.role)
+def invite(
+    given: Invitation, request: Request, store: StoreDep, caller: CallerDep, audit: AuditDep
+) -> Link:
+    account, path = team.invite(store, given.name, given.role, caller.account_id)
     audit("account.invite", account.name, role=account.role)
     return Link(account=Member.model_validate(account), link=site_url(request) + path)
 
 
 @router.patch("/accounts/{account_id}")
-def change_member(account_id: Id, given: Change, store: StoreDep, audit: AuditDep) -> Member:
-    """Change a role, or disable an account, which also ends its sessions and tokens."""
-    account = team.change_account(store, get_account(store, account_id), given.role, given.disabled)
-    audit("account.change", account.name, **given.model_dump(exclude_none=True))
+def change_member(
+    account_id: Id, given: Change, store: StoreDep, caller: CallerDep, audit: AuditDep
+) -> Member:
+    """Change a role, or disable an account, which also ends its sessions and tokens.
+
+    The unused links that someone made end when they cease to be an admin.
+    """
+    standing = given.model_dump(exclude_none=True)
+    account = team.change_account(store, account_id, caller.account_id, **standing)
+    audit("account.change", account.name, **standing)
     return Member.model_validate(account)
 
 
@@ -79,7 +87,7 @@ def reset_password(
     """Remove the account's password, authenticator and sessions, and make a one-time link."""
     if account_id == caller.account_id:
         raise MarqabError("Change your own password on the Account page.")
-    path = team.reset_password(store, get_account(store, account_id))
+    path = team.reset_password(store, get_account(store, account_id), caller.account_id)
     account = get_account(store, account_id)
     audit("account.reset", account.name)
     return Link(account=Member.model_validate(account), link=site_url(request) + path)
@@ -94,7 +102,9 @@ def end_sessions(account_id: Id, store: StoreDep, audit: AuditDep) -> None:
 @router.get("/audit-log")
 def read_audit_log(
     store: StoreDep,
-    actor: str = "",
+    actor: Annotated[
+        str, Query(description="Any name that a person has had, or a token's label.")
+    ] = "",
     action: Annotated[str, Query(description="An action or its beginning, as in `token`.")] = "",
     before: Annotated[Id | None, Query(description="The last id of the previous page.")] = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,

@@ -1,4 +1,4 @@
-"""OpenAI's moderation endpoint. Categories that the model lacks are left out, never guessed."""
+"""OpenAI's moderation endpoint."""
 
 import secrets
 from typing import Annotated, Literal
@@ -14,6 +14,12 @@ from marqab.web.dependencies import RuntimeDep, needs
 
 router = APIRouter(tags=["compatible"], dependencies=[needs("classify")])
 
+# OpenAI's schema requires them all.
+CATEGORIES = (
+    *("harassment", "harassment/threatening", "hate", "hate/threatening", "illicit"),
+    *("illicit/violent", "self-harm", "self-harm/instructions", "self-harm/intent", "sexual"),
+    *("sexual/minors", "violence", "violence/graphic"),
+)
 _Many = Field(min_length=1, max_length=MAX_TEXTS)
 
 
@@ -31,8 +37,10 @@ class Moderation(BaseModel):
     flagged: bool
     categories: dict[str, bool]
     category_scores: dict[str, float]
-    category_applied_input_types: dict[str, list[str]]
-    label: str = Field(description="Marqab's own. An `unassessed` text has no categories.")
+    category_applied_input_types: dict[str, list[str]] = Field(
+        description="Empty for a category that was not judged, whose score is then 0."
+    )
+    label: str = Field(description="Marqab's own. Nothing is judged in an `unassessed` text.")
 
 
 class Moderations(BaseModel):
@@ -62,11 +70,12 @@ def _texts(given: ModerationRequest) -> list[str]:
 
 def _moderation(result: Result) -> Moderation:
     judged = {} if result["label"] == "unassessed" else _categories(result)
+    every = dict.fromkeys(CATEGORIES, (False, 0.0)) | judged
     return Moderation(
         flagged=any(flag for flag, _ in judged.values()),
-        categories={name: flag for name, (flag, _) in judged.items()},
-        category_scores={name: score for name, (_, score) in judged.items()},
-        category_applied_input_types={name: ["text"] for name in judged},
+        categories={name: flag for name, (flag, _) in every.items()},
+        category_scores={name: score for name, (_, score) in every.items()},
+        category_applied_input_types={name: ["text"] * (name in judged) for name in every},
         label=result["label"],
     )
 

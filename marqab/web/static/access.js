@@ -6,6 +6,7 @@ document.addEventListener("click", async ({ target }) => {
   // There is no clipboard over plain HTTP; the text is then left selected.
   if (!navigator.clipboard) return;
   await navigator.clipboard.writeText(field.value);
+  button.dataset.label ??= button.textContent;
   button.textContent = button.dataset.copy;
 });
 
@@ -15,6 +16,8 @@ document.addEventListener("change", ({ target }) => {
 });
 
 document.addEventListener("api:done", ({ target, detail }) => {
+  // The panel is about to show another link, which has not been copied.
+  for (const button of document.querySelectorAll("[data-copy][data-label]")) button.textContent = button.dataset.label;
   if (target.id !== "begin-totp") return;
   target.hidden = true;
   document.querySelector("#totp img").src = detail.qr_code;

@@ -4,7 +4,9 @@
 //              data-body='{"paused": true}'          fixed values
 //              data-confirm="Question?"              asked first
 //              data-then="/things/{id}" | "stay"     filled from the answer; default: reload
-//              data-show="#id"                       unhides it, fills each [data-field=key] in it
+//              data-show="#id"                       unhides it, fills each [data-field=a.b] in it
+//              data-changes-only                     leaves out what is as the page gave it, so
+//                                                    that a colleague's later change survives
 // On a field:  name="a.b" nests; name="a[]" gathers a list; data-list splits at lines and commas;
 //              data-json parses; data-null sends an empty value as null instead of leaving it out.
 // A form with a file field goes as multipart. Success fires "api:done" with the answer as detail.
@@ -33,10 +35,18 @@ function valueOf(field) {
   return ["number", "range"].includes(field.type) ? Number(field.value) : field.value;
 }
 
+function isChanged(field) {
+  if (field.options) return [...field.options].some((option) => option.selected !== option.defaultSelected);
+  if (["checkbox", "radio"].includes(field.type)) return field.checked !== field.defaultChecked;
+  return ["hidden", "submit"].includes(field.type) || field.value !== field.defaultValue;
+}
+
 export function values(form, submitter) {
   const body = JSON.parse(form.dataset.body ?? "{}");
+  const changed = new Set([...form.elements].filter(isChanged).map((field) => field.name));
   for (const field of form.elements) {
     if (!field.name || field.matches(":disabled") || (field.type === "submit" && field !== submitter)) continue;
+    if ("changesOnly" in form.dataset && !changed.has(field.name)) continue;
     const path = field.name.replace("[]", "").split(".");
     const key = path.pop();
     const holder = path.reduce((outer, part) => (outer[part] ??= {}), body);
@@ -81,7 +91,7 @@ function finish({ show, then }, answer) {
   if (show) {
     const panel = document.querySelector(show);
     for (const slot of panel.querySelectorAll("[data-field]")) {
-      const value = answer[slot.dataset.field];
+      const value = slot.dataset.field.split(".").reduce((outer, part) => outer[part], answer);
       slot[slot.matches("input, textarea") ? "value" : "textContent"] = Array.isArray(value) ? value.join("\n") : value;
     }
     panel.hidden = false;
