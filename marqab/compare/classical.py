@@ -15,16 +15,13 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.naive_bayes import GaussianNB
 from tokenizers import Tokenizer
 
+from marqab.compare.classical_graph import FIRST_CHARACTER, MARGIN_SCALE, classical_graph
 from marqab.compare.lessons import Lesson
 from marqab.compare.recipes import FEATURES, System
 from marqab.compare.tokens import encode, learn_tokenizer
 from marqab.errors import MarqabError
 from marqab.review.design import Floats
 
-# Each token is spelt as one character from here up, so that n-grams of tokens are substrings.
-FIRST_CHARACTER = 0x10000
-# An SVM gives margins. Scaled so, a text on the margin comes out at about 95%.
-MARGIN_SCALE = 3.0
 _LONGEST = 5000
 _ROWS_AT_ONCE = 500
 
@@ -48,8 +45,6 @@ class Classical:
         return softmax(MARGIN_SCALE * margins, axis=1)
 
     def export(self, graph: Path) -> None:
-        from marqab.compare.classical_graph import classical_graph
-
         graph.write_bytes(classical_graph(self.vectoriser, self.estimator).SerializeToString())
 
 

@@ -10,7 +10,10 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import normalize
 
-from marqab.compare.classical import FIRST_CHARACTER, MARGIN_SCALE
+# Each token is spelt as one character from here up, so that n-grams of tokens are substrings.
+FIRST_CHARACTER = 0x10000
+# An SVM gives margins. Scaled so, a text on the margin comes out at about 95%.
+MARGIN_SCALE = 3.0
 
 _OPSETS = {"": 17, "ai.onnx.ml": 3}
 _IR_VERSION = 8
