@@ -51,7 +51,9 @@ def translate(language: str, message: str) -> str:
     if not isinstance(message, Message):
         return message
     wording = message.id and translations(language).gettext(message.id)
-    return _filled(wording, message.values, language, lambda text: translate(language, text))
+    shown = _filled(wording, message.values, language, lambda text: translate(language, text))
+    # Without this mark, an Arabic sentence that begins with a Latin name is laid out from the left.
+    return f"\u200f{shown}" if language == "ar" and shown.startswith("\u2068") else shown
 
 
 def pack(message: str) -> str:

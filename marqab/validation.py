@@ -1,5 +1,6 @@
 """Pydantic's complaints about a field, as messages that can be translated."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -25,6 +26,8 @@ _RULES = {
 def field_problem(problem: Mapping[str, Any]) -> Message:
     """One item of `ValidationError.errors()`. A validator may raise `ValueError(Message(...))`."""
     context = problem.get("ctx", {})
+    if "expected" in context:
+        context = {"expected": re.split(", | or ", str(context["expected"]))}
     raised = next(iter(getattr(context.get("error"), "args", ())), None)
     if isinstance(raised, Message):
         rule = raised
