@@ -67,6 +67,8 @@ class ModelCard:
     measured: dict[str, dict[str, Measurement]] = field(default_factory=dict)
     # Whether it was trained on texts in which each mention of a group is marked.
     reads_marks: bool = False
+    # The heads that its linear model answers, if it has one, and how many values of each.
+    linear: dict[str, int] = field(default_factory=dict)
     folder: Path = BUNDLED
 
     @property

@@ -14,6 +14,7 @@ from marqab.classifiers import passages
 from marqab.classifiers.card import BUNDLED, ModelCard, columns, load_card
 from marqab.classifiers.dotless import Dots
 from marqab.classifiers.explain import driving_words
+from marqab.classifiers.linear import Linear
 from marqab.classifiers.mentions import GroupList, Mentions, bundled_list
 from marqab.classifiers.results import Scored, build_results, labels
 from marqab.classifiers.scores import Matrix, flags, probabilities
@@ -46,6 +47,7 @@ class Classifier:
         self.device = choose_device(device)
         try:
             self.backend = _backend(self.card, self.device)
+            self.linear = Linear(self.card) if self.card.linear else None
         except MarqabError:
             raise
         # Each library has errors of its own for a missing or damaged file.
@@ -128,7 +130,10 @@ class Classifier:
     def _read(self, texts: Sequence[str], groups: GroupList) -> tuple[Matrix, Tokens, Mentions]:
         readable = [self._dots.restore(text) for text in texts]
         tokens, mentions = self._tokens(readable, groups)
-        return self.backend.logits(readable, tokens), tokens, mentions
+        logits = self.backend.logits(readable, tokens)
+        if self.linear:
+            self.linear.add_to(logits, tokens)
+        return logits, tokens, mentions
 
     def _tokens(self, texts: Sequence[str], groups: GroupList) -> tuple[Tokens, Mentions]:
         tokens = tokenise(texts)

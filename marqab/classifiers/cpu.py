@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from marqab.classifiers.card import ModelCard
@@ -41,7 +40,8 @@ class OnnxBackend:
         batches = _batches(tokens)
         if not batches:
             return logits
-        vectors, starts = self._embed(*tokens.ngrams(self._bits)), tokens.starts
+        scales = self._scale / np.sqrt(tokens.word_sizes, dtype=np.float32)
+        vectors, starts = tokens.word_sums(self._table, self._bits) * scales[:, None], tokens.starts
 
         def run(batch: Integers) -> None:
             # Each text is its summary token and then its words.
@@ -60,15 +60,6 @@ class OnnxBackend:
 
         list((self._pool.map if len(batches) > 1 else map)(run, batches))
         return logits
-
-    def _embed(self, rows: NDArray[np.int32], sizes: Integers) -> Matrix:
-        """Words of one length follow each other, and are summed as one block."""
-        distinct, counts = np.unique(sizes, return_counts=True)
-        blocks = zip(np.split(rows, (distinct * counts).cumsum()[:-1]), distinct, strict=True)
-        sums = [
-            self._table.take(own.reshape(-1, n).T, axis=0).sum(0, np.int16) for own, n in blocks
-        ]
-        return np.vstack(sums) * (self._scale / np.sqrt(sizes, dtype=np.float32))[:, None]
 
 
 def open_graph(folder: Path) -> onnxruntime.InferenceSession:

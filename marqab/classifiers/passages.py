@@ -1,7 +1,9 @@
 """Splits a long text into passages, and joins their scores into one."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -16,9 +18,11 @@ Count = Callable[[Sequence[str]], Integers]
 HARMS = ("offensive", "hate", "vulgar", "violence")
 # A dot ends a sentence only before a space, so links and dotted-out words stay whole.
 _SENTENCE = re.compile(r"\S.*?(?:[.!?؟؛…](?=\s)|$)", re.MULTILINE)
+_CLAUSE = re.compile(r"\S.*?(?:[.!?؟؛…,;](?=\s)|،|$)", re.MULTILINE)
+_WORD = re.compile(r"\S{1,30}")
 _SHORTEST_SENTENCE = 12
 # Where a run of words has no sentence ends, a few hateful ones are lost in a long piece.
-_PIECE_TOKENS = 20
+_WINDOW_WORDS, _WINDOW_STEP = 20, 14
 # The highest of many harmless scores drifts upwards with their number. This much of the log of
 # that number, taken off the logit, keeps articles to about the false-positive rate of one post.
 _LENGTH_PENALTY = 0.35
@@ -34,7 +38,7 @@ def to_read(
     doubtful = scores[:, columns(heads)["offensive"].start] >= _SECOND_LOOK_SCORE
     doubtful &= (counts > _SECOND_LOOK_TOKENS) & (counts <= MAX_TOKENS)
     for index in np.flatnonzero(doubtful & ~flags(scores, heads)["hate"]).tolist():
-        if len(sentences := _sentences(texts[index])) > 1:
+        if len(sentences := _parts(_CLAUSE, texts[index], (0, len(texts[index])))) > 1:
             spans[index] = sentences
     return spans
 
@@ -45,22 +49,28 @@ def is_worse(scores: Matrix, other: Matrix, heads: list[Head]) -> bool:
 
 
 def split(text: str) -> list[Span]:
-    """Sentences, of which any too long for the model is cut into short, overlapping pieces."""
+    """Sentences. A long one is cut into clauses, and a very long clause into pieces."""
     return _split_many([text], [0], lambda parts: tokenise(parts).counts)[0]
 
 
 def _split_many(texts: Sequence[str], indexes: list[int], count: Count) -> dict[int, list[Span]]:
-    pending = [(index, span) for index in indexes for span in _sentences(texts[index])]
-    spans, most = {index: list[Span]() for index in indexes}, MAX_TOKENS
+    pending = [
+        (i, span) for i in indexes for span in _parts(_SENTENCE, texts[i], (0, len(texts[i])))
+    ]
+    spans = {index: list[Span]() for index in indexes}
+    cuts: Iterator[tuple[int, Callable[[str, Span], list[Span]]]] = chain(
+        [(_SECOND_LOOK_TOKENS, partial(_parts, _CLAUSE)), (MAX_TOKENS, _windows)],
+        repeat((MAX_TOKENS, _halves)),
+    )
     while pending:
-        counts = count([texts[index][a:b] for index, (a, b) in pending]).tolist()
-        sized, pending = zip(pending, counts, strict=True), []
+        most, cut = next(cuts)
+        sizes = count([texts[index][a:b] for index, (a, b) in pending]).tolist()
+        sized, pending = zip(pending, sizes, strict=True), []
         for (index, span), size in sized:
             if size > most:
-                pending += [(index, half) for half in _halves(texts[index], *span)]
+                pending += [(index, part) for part in cut(texts[index], span)]
             elif size:
                 spans[index].append(span)
-        most = _PIECE_TOKENS
     return {index: sorted(own) or [(0, 0)] for index, own in spans.items()}
 
 
@@ -86,20 +96,24 @@ def combine(scores: Matrix, sizes: Integers, heads: list[Head]) -> Matrix:
     return whole
 
 
-def _sentences(text: str) -> list[Span]:
+def _parts(pattern: re.Pattern[str], text: str, span: Span) -> list[Span]:
     spans: list[Span] = []
-    for match in _SENTENCE.finditer(text):
+    for match in pattern.finditer(text, *span):
         # A fragment says too little alone, so it goes with what follows.
         short = spans and spans[-1][1] - spans[-1][0] < _SHORTEST_SENTENCE
         spans.append((spans.pop()[0] if short else match.start(), match.end()))
     return spans
 
 
-def _halves(text: str, start: int, end: int) -> tuple[Span, Span]:
-    middle, overlap = (start + end) // 2, min(30, (end - start) // 8)
-    cut = text.find(" ", middle + overlap, middle + 2 * overlap)
-    resume = text.rfind(" ", middle - 2 * overlap, middle - overlap)
-    return (
-        (start, cut if cut >= 0 else middle + overlap),
-        (resume + 1 if resume >= 0 else middle - overlap, end),
-    )
+def _windows(text: str, span: Span) -> list[Span]:
+    """Runs of words that overlap, so that no phrase is read only in halves."""
+    words = [word.span() for word in _WORD.finditer(text, *span)]
+    last = max(0, len(words) - _WINDOW_WORDS)
+    firsts = [*range(0, last, _WINDOW_STEP), last]
+    return [(words[first][0], words[first : first + _WINDOW_WORDS][-1][1]) for first in firsts]
+
+
+def _halves(_: str, span: Span) -> list[Span]:
+    """For what has too many tokens in a few words, such as a run of emoji."""
+    middle = sum(span) // 2
+    return [(span[0], middle), (middle, span[1])]

@@ -73,7 +73,9 @@ def build_results(
             if head.kind == "flag"
             else _values(head, scores[:, spans[head.name]], applies)
         )
-    shown = {head.name: scores[:, spans[head.name].start] for head in heads if head.kind == "flag"}
+    shown: dict[str, Matrix] = {
+        head.name: scores[:, spans[head.name].start] for head in heads if head.kind == "flag"
+    }
     shown["identity_hate"] = identity_hate(scores, card.heads).round(4)
     fields["groups"] = _groups(scored, card.heads, raised["hate"], fields["categories"])
     fields["language"] = _named([*LANGUAGES, None], languages)

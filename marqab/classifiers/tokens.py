@@ -20,7 +20,10 @@ MAX_TOKENS = 64
 # A longer run of letters becomes several tokens.
 _MAX_LETTERS = 15
 # Who is addressed and what is linked say nothing about a text, and the corpora mask them unevenly.
-_NOT_CONTENT = re.compile(r"@[A-Za-z0-9_.]+|https?://[!-~]*|www\.[!-~]+|<(?:USER|url)>|&[gl]t;")
+_NOT_CONTENT = re.compile(
+    r"@[A-Za-z0-9_.]+|https?://[!-~]*|www\.[!-~]+|<(?:USER|user|url|number)>|&[gl]t;"
+    r"|\[(?:phone|email|link|USER|URL)\]"
+)
 _TELLING_PUNCTUATION = np.zeros(0x2020, bool)
 _TELLING_PUNCTUATION[[ord(mark) for mark in '?!#"«»“”:']] = True
 _VOWELS = np.zeros(0x650, bool)
@@ -31,6 +34,7 @@ _NGRAM_SIZES = range(2, 6)
 # Words are hashed as if all were of the greatest length. For each true length, the hashes to keep.
 _LAST_LETTERS = [end for size in _NGRAM_SIZES for end in range(size - 2, _MAX_LETTERS + 1)]
 _REAL_NGRAMS = np.arange(_MAX_LETTERS + 1)[:, None] >= [*_LAST_LETTERS, 0, 0, 0]
+_NGRAM_COUNTS = _REAL_NGRAMS.sum(1)
 # A mark is spelt in private-use characters, which folding removes, so no text can forge one.
 # It is as long as the longest word, so that it can follow the words and leave them in order.
 _MARK_CODES, _MARK_LETTERS = 0xE000, _MAX_LETTERS
@@ -65,7 +69,22 @@ class Tokens:
     def ngrams(self, bits: int) -> tuple[NDArray[np.int32], Integers]:
         """The table rows of each distinct word in turn, and how many belong to each word."""
         rows = self._ngram_hashes >> np.uint32(32 - bits)
-        return rows.view(np.int32), _REAL_NGRAMS.sum(1)[self.word_lengths]
+        return rows.view(np.int32), self.word_sizes
+
+    def word_sums(self, table: NDArray[np.int8], bits: int) -> NDArray[np.int16]:
+        """For each distinct word, the sum of its n-grams' rows of the table."""
+        rows, sizes = self.ngrams(bits)
+        # Words of one length follow each other, and are summed as one block.
+        distinct, counts = np.unique(sizes, return_counts=True)
+        blocks = zip(np.split(rows, (distinct * counts).cumsum()[:-1]), distinct, strict=True)
+        return np.vstack(
+            [table.take(own.reshape(-1, n).T, 0).sum(0, np.int16) for own, n in blocks]
+        )
+
+    @property
+    def word_sizes(self) -> Integers:
+        """How many n-grams each distinct word has."""
+        return _NGRAM_COUNTS[self.word_lengths]
 
     @cached_property
     def _ngram_hashes(self) -> NDArray[np.uint32]:

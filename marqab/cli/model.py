@@ -58,6 +58,7 @@ def train(
     from marqab.settings import load_settings
     from marqab.training import recipe as recipes
     from marqab.training.corpora import data
+    from marqab.training.corpora.guide_labels import with_guide_labels
     from marqab.training.measuring.contest import contest
     from marqab.training.train import train as run
 
@@ -65,6 +66,8 @@ def train(
     rows = data.Sources(
         files or [], [*(without or []), *(plan.without if plan else [])], options, label_column
     ).read()
+    if plan:
+        rows = with_guide_labels(rows)
     divided = data.divide(rows + (data.team_rows() if reviews or not files else []), learn or [])
     say(f"Training on {len(divided.train):,} rows; {len(divided.held_back):,} are held back.")
     current, models = _classifier(model), load_settings().folder("models")
@@ -92,11 +95,13 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled rows, leaving out any that it was trained on."""
     from marqab.training.corpora import data
+    from marqab.training.corpora.guide_labels import held_back_under_guide
     from marqab.training.measuring import evaluate as figures
     from marqab.training.measuring.contest import unseen
 
     rows = data.Sources(files, (), options, label_column).read() if files else data.team_rows()
     classifier = _classifier(model)
+    rows = held_back_under_guide(rows)
     fair = data.with_own_class(unseen(rows, classifier))
     if len(fair) < len(rows):
         say(f"Left out {len(rows) - len(fair):,} rows that the model was trained on.")

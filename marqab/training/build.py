@@ -1,26 +1,30 @@
 """Builds a model from corpora by a recipe. Each stage is kept in `work`, so a run resumes."""
 
+from dataclasses import replace
 from pathlib import Path
+from random import Random
 
-import numpy as np
 import torch
 
-from marqab.classifiers.card import Head, ModelCard, locate
+from marqab.classifiers.card import CARD_FILE, Head, ModelCard, load_card, locate
 from marqab.classifiers.encoder_cpu import encoder_input
+from marqab.classifiers.network import Network, load_network
 from marqab.classifiers.passages import HARMS
 from marqab.classifiers.tokens import tokenise
 from marqab.training.corpora.data import Data
 from marqab.training.corpora.model_labels import with_model_labels
+from marqab.training.corpora.weak_labels import add_weak_labels
 from marqab.training.fitting import distil
 from marqab.training.fitting.encoder import Encoder, adapt
 from marqab.training.fitting.lessons import sheets
 from marqab.training.fitting.linear import LinearModel
 from marqab.training.fitting.loop import console
 from marqab.training.fitting.losses import Losses, gold_labels
-from marqab.training.fitting.refine import correct
+from marqab.training.fitting.refine import refine
 from marqab.training.fitting.vocabulary import prune
-from marqab.training.heads import Row, standard_heads
-from marqab.training.made.examples import doubt_foreign_rows, made_rows
+from marqab.training.fitting.widening import widen
+from marqab.training.heads import Example
+from marqab.training.made.examples import made_rows
 from marqab.training.recipe import Recipe
 from marqab.training.saving import finish
 from marqab.training.saving.graph import save_network
@@ -29,57 +33,78 @@ from marqab.training.saving.graph import save_network
 def build(
     recipe: Recipe, data: Data, heads: list[Head], name: str, work: Path, device: str
 ) -> ModelCard:
-    rows, folder = prepared(data.train, recipe, device), work / "model"
-    texts = [row["text"] for row in rows]
-    harmful = [row["text"] for row in rows if row.get("hate") or row.get("violence")]
-    unlabelled = sheets(texts, harmful, recipe.lessons, recipe.seed)
-    gold, losses = gold_labels(rows, heads, recipe.balance, device), Losses(heads, device)
-    real = [row["text"] for row in rows if not row.get("made")]
-    base = adapted_base(recipe, real, work, device)
     torch.manual_seed(recipe.seed)
-    encoder = Encoder(base, gold.truth.shape[1], device)
-    encoder.fit(encoder.read(texts), gold, losses, recipe, work / "encoder.pt")
-    card = ModelCard(name, "ngram" if recipe.lessons else "encoder", heads, folder=folder)
-    if recipe.lessons:
-        linear = LinearModel(tokenise(texts), gold, heads, (*HARMS, "dialect"))
-        console.print(f"Labelling {recipe.lessons:,} texts for the small model.")
-        lessons = distil.taught(distil.Teachers(encoder, linear, recipe.linear_share), unlabelled)
-        network = distil.distil(lessons, losses, recipe, work / "student.pt")
-        correct(network, rows, heads, recipe, work / "corrected.pt")
-        save_network(network, folder)
-        card.network = recipe.network
+    rows, start = prepared(data), _small_model(recipe.base)
+    card = ModelCard(name, "encoder", heads, folder=work / "model")
+    if start:
+        network = load_network(start).to(device)
+        widen(network.head, start.heads, heads)
+        card = _refined(replace(card, network=start.network), network, rows, recipe, work)
+    elif recipe.lessons:
+        network = _distilled(rows, heads, recipe, work, device)
+        card = _refined(replace(card, network=recipe.network), network, rows, recipe, work)
     else:
-        encoder.save(folder)
-    finish.save_words(card, real)
-    finish.save_seen(card, data.train)
+        _fine_tuned(_with_made(rows, recipe), heads, recipe, work, device).save(card.folder)
+    finish.save_words(card, (row["text"] for row in rows))
+    finish.save_seen(card, data.train, start.seen if start else ())
     finish.tune(card, data.held_back, recipe)
     finish.seal(card, name)
     return card
 
 
-def prepared(train: list[Row], recipe: Recipe, device: str) -> list[Row]:
-    """The real rows folded, with weak labels on everyday text, and then the made rows."""
-    train = with_model_labels(train)
-    folded = encoder_input([row["text"] for row in train])
-    rows = [row | {"text": text} for row, text in zip(train, folded, strict=True) if text]
-    doubt_foreign_rows(rows)
-    _add_weak_negatives(rows, recipe, device)
-    return rows + made_rows(rows, round(len(rows) * recipe.made_share), recipe.seed)
+def prepared(data: Data) -> list[Example]:
+    """The real rows folded, with every label that can be had, less copies of held-back ones."""
+    real = with_model_labels(data.train) + data.unlabelled
+    folded = encoder_input([row["text"] for row in real])
+    barred = {"", *encoder_input([row["text"] for row in data.held_back])}
+    rows = [r | {"text": text} for r, text in zip(real, folded, strict=True) if text not in barred]
+    add_weak_labels(rows)
+    return rows
 
 
-def _add_weak_negatives(rows: list[Row], recipe: Recipe, device: str) -> None:
-    """The labelled corpora were sampled to be offensive, so alone they teach that dialect is."""
-    everyday = [row for row in rows if row["corpus"] in recipe.weak_negatives]
-    labelled = [r for r in rows if "offensive" in r and r["corpus"] not in recipe.weak_negatives]
-    if not everyday or not labelled:
-        return
-    heads = [head for head in standard_heads() if head.name in ("offensive", "dialect")]
-    gold = gold_labels(labelled, heads, 1.0, device)
-    linear = LinearModel(tokenise([row["text"] for row in labelled]), gold, heads, ["offensive"])
-    scores = linear.logits(tokenise([row["text"] for row in everyday]))[:, 0].cpu().numpy()
-    for index in np.flatnonzero(scores <= np.quantile(scores, 1 - recipe.doubtful_share)):
-        if "offensive" not in (row := everyday[index]):
-            row.update(dict.fromkeys(HARMS, 0), weights=dict.fromkeys(HARMS, recipe.weak_weight))
+def _small_model(base: str) -> ModelCard | None:
+    card = load_card(base) if (Path(base) / CARD_FILE).exists() else None
+    return card if card and card.kind == "ngram" else None
+
+
+def _with_made(rows: list[Example], recipe: Recipe) -> list[Example]:
+    return rows + made_rows(rows, round(len(rows) * recipe.made_share), Random(recipe.seed))
+
+
+def _fine_tuned(
+    rows: list[Example], heads: list[Head], recipe: Recipe, work: Path, device: str
+) -> Encoder:
+    texts, gold = [row["text"] for row in rows], gold_labels(rows, heads, recipe.balance, device)
+    encoder = Encoder(adapted_base(recipe, texts, work, device), gold.truth.shape[1], device)
+    encoder.fit(encoder.read(texts), gold, Losses(heads, device), recipe, work / "encoder.pt")
+    return encoder
+
+
+def _distilled(
+    real: list[Example], heads: list[Head], recipe: Recipe, work: Path, device: str
+) -> Network:
+    rows = _with_made(real, recipe)
+    texts = [row["text"] for row in rows]
+    harmful = [row["text"] for row in rows if row.get("hate") or row.get("violence")]
+    unlabelled = sheets(texts, harmful, recipe.lessons, recipe.seed)
+    encoder = _fine_tuned(rows, heads, recipe, work, device)
+    gold = gold_labels(rows, heads, recipe.balance, device)
+    linear = LinearModel(tokenise(texts), gold, heads, (*HARMS, "dialect"))
+    console.print(f"Labelling {recipe.lessons:,} texts for the small model.")
+    lessons = distil.taught(distil.Teachers(encoder, linear, recipe.linear_share), unlabelled)
+    return distil.distil(lessons, Losses(heads, device), recipe, work / "student.pt")
+
+
+def _refined(
+    card: ModelCard, network: Network, rows: list[Example], recipe: Recipe, work: Path
+) -> ModelCard:
+    linear = refine(network, rows, card.heads, recipe, work / "refined.pt")
+    # Each part is saved with its share already applied, so the classifier only adds them.
+    for part in (network.head.weight, network.head.bias):
+        part.data[linear.columns] *= 1 - recipe.linear_vote
+    save_network(network, card.folder)
+    linear.save(card.folder, recipe.linear_vote)
+    return replace(card, kind="ngram", reads_marks=True, linear=linear.answered)
 
 
 def adapted_base(recipe: Recipe, texts: list[str], work: Path, device: str) -> Path:

@@ -8,7 +8,7 @@ from marqab.classifiers.card import Head
 from marqab.groups import bundled_groups
 from marqab.labels import CHOICES, FLAGS, LANGUAGES, SETS
 
-Row = dict[str, Any]
+Example = dict[str, Any]
 
 _GIVEN = {
     "hate": "offensive",
@@ -34,14 +34,14 @@ def standard_heads() -> list[Head]:
     ]
 
 
-def extended(heads: list[Head], rows: list[Row], own_labels: Iterable[str] = ()) -> list[Head]:
+def extended(heads: list[Head], rows: list[Example], own_labels: Iterable[str] = ()) -> list[Head]:
     """The heads, with the rows' new values added to them, and a head for each of `own_labels`."""
     known = {head.name for head in heads}
     new = [_new_head(name, rows) for name in own_labels if name not in known]
     return [_with_values(head, rows) for head in heads + new]
 
 
-def _new_head(name: str, rows: list[Row]) -> Head:
+def _new_head(name: str, rows: list[Example]) -> Head:
     answers = [row[name] for row in rows if name in row]
     if any(isinstance(answer, list) for answer in answers):
         return Head(name, "set", [])
@@ -50,7 +50,7 @@ def _new_head(name: str, rows: list[Row]) -> Head:
     return Head(name, "choice", [])
 
 
-def _with_values(head: Head, rows: list[Row]) -> Head:
+def _with_values(head: Head, rows: list[Example]) -> Head:
     # The store and the dashboard know the dialects by name.
     if head.kind == "flag" or head.name in ("dialect", "language"):
         return replace(head)
@@ -65,7 +65,7 @@ def _with_values(head: Head, rows: list[Row]) -> Head:
     )
 
 
-def answers(row: Row, head: Head) -> list[str]:
+def answers(row: Example, head: Head) -> list[str]:
     """The head's values that the row says are true."""
     answer = row[head.name]
     if head.kind == "flag":

@@ -12,20 +12,17 @@ RECIPES = Path(__file__).with_name("recipes")
 @dataclass
 class Recipe:
     name: str
+    # A hub encoder, or the folder of a small network, which then goes straight to refining.
     base: str
     seed: int = 0
 
     # Data
     without: list[str] = field(default_factory=list)
-    # Corpora of everyday text, taken to be harmless except for the share that scores highest.
-    weak_negatives: list[str] = field(
-        default_factory=lambda: ["afrisenti", "aoc", "arsarcasm", "dart", "isarcasm", "shami"]
-    )
-    doubtful_share: float = 0.04
-    weak_weight: float = 1.0
+    # Columns of 0 and 1 that are not to be learnt as labels.
+    ignored_columns: list[str] = field(default_factory=list)
     # How much of each corpus's class share is explained away in training, from 0 to 1.
     balance: float = 0.5
-    # Model-labelled rows, as a share of the real ones.
+    # Made-up rows, as a share of the real ones.
     made_share: float = 0.25
 
     # The encoder
@@ -49,17 +46,17 @@ class Recipe:
             "layers": 4,
         }
     )
-    # Added to the offensive logit of a dialect or script. The model is less sure where it has read
-    # less, so one threshold would otherwise find less of the abuse there.
-    lifts: dict[str, float] = field(default_factory=dict)
 
-    # Thresholds: the most of any dialect's ordinary posts that a flag may mark.
-    ordinary_limits: dict[str, float] = field(
-        default_factory=lambda: {"offensive": 0.064, "hate": 0.021}
-    )
-    # The Maghrebi rows that label hate or threats are all Tunisian, which is too narrow a test.
-    unvalidated: dict[str, list[str]] = field(
-        default_factory=lambda: {"hate": ["maghrebi"], "violence": ["maghrebi"]}
+    # Refining the small network on the rows themselves
+    refining_epochs: float = 1
+    # How often a row is read in an epoch, by the kinds in `fitting/refine.py`. The default is once.
+    turns: dict[str, float] = field(default_factory=dict)
+    # The share of each answer that the linear model gives when the model is used.
+    linear_vote: float = 0.35
+
+    # Thresholds: the most of any dialect's harmless posts that a flag may mark.
+    harmless_limits: dict[str, float] = field(
+        default_factory=lambda: {"offensive": 0.055, "hate": 0.03, "violence": 0.01}
     )
 
 

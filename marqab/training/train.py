@@ -45,7 +45,8 @@ def _run(data: Data, start: Classifier | Recipe, name: str, work: Path, device: 
     if isinstance(start, Recipe):
         from marqab.training.build import build
 
-        heads = extended(standard_heads(), data.train, data.own_labels)
+        own = [label for label in data.own_labels if label not in start.ignored_columns]
+        heads = extended(standard_heads(), data.train, own)
         return build(start, data, heads, name, work, device)
     if start.card.kind == "foreign":
         raise MarqabError(f"Marqab did not train {start.name}; fine-tune it with --base instead.")

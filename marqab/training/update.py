@@ -7,23 +7,25 @@ common words, and is held to the answers that it gave them before.
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from marqab.classifiers.card import Head, ModelCard, columns
+from marqab.classifiers.card import Head, ModelCard
 from marqab.classifiers.classifier import Classifier
 from marqab.classifiers.dotless import WORDS_FILE
 from marqab.classifiers.encoder_cpu import encoder_input
+from marqab.classifiers.linear import LINEAR_FILE, Linear
+from marqab.classifiers.mentions import tokenise_marked
 from marqab.classifiers.network import DeviceTokens, load_network
-from marqab.classifiers.tokens import MAX_TOKENS, Integers, tokenise
+from marqab.classifiers.tokens import MAX_TOKENS, Integers, Tokens, tokenise
 from marqab.training.fitting import distil
 from marqab.training.fitting.loop import optimise, shuffled_batches
 from marqab.training.fitting.losses import Losses, gold_labels
-from marqab.training.heads import Row
+from marqab.training.fitting.widening import kept_columns, widen
+from marqab.training.heads import Example
 from marqab.training.saving import finish
 from marqab.training.saving.graph import save_network
 
@@ -43,20 +45,25 @@ class _Learner:
 
 
 def update(
-    current: Classifier, rows: list[Row], heads: list[Head], name: str, folder: Path, work: Path
+    current: Classifier, rows: list[Example], heads: list[Head], name: str, folder: Path, work: Path
 ) -> ModelCard:
     """Thresholds are kept: a few hundred labels would choose worse ones."""
     old, device = current.card, current.device
     rehearsed = _rehearsal(old)
     texts = encoder_input([row["text"] for row in rows]) + rehearsed
-    lengths = tokenise(texts).counts.clip(1, MAX_TOKENS)
-    remembered = torch.from_numpy(current.backend.logits(rehearsed, tokenise(rehearsed))).to(device)
-    learner = (_ngram if old.kind == "ngram" else _encoder)(old, heads, texts, device)
+    tokens = tokenise_marked(texts) if old.reads_marks else tokenise(texts)
+    lengths = tokens.counts.clip(1, MAX_TOKENS)
+    remembered = torch.from_numpy(current.logits(rehearsed)).to(device)
+    learner = (
+        _ngram(current, heads, tokens)
+        if old.kind == "ngram"
+        else _encoder(old, heads, texts, device)
+    )
     gold = gold_labels([row | {"any_language": True} for row in rows], heads, 0, device)
     new_losses, old_losses = Losses(heads, device), Losses(old.heads, device)
     scales = torch.tensor([scale for head in heads for scale in head.scales], device=device)
     shifts = torch.tensor([shift for head in heads for shift in head.shifts], device=device)
-    kept = _kept_columns(old.heads, heads)
+    kept = kept_columns(old.heads, heads)
 
     def loss(batch: Integers) -> Tensor:
         new, known = batch[batch < len(rows)], batch[batch >= len(rows)]
@@ -77,7 +84,8 @@ def update(
         work / "update.pt",
     )
     learner.save(folder)
-    shutil.copyfile(old.folder / WORDS_FILE, folder / WORDS_FILE)
+    for file in (WORDS_FILE, *[LINEAR_FILE] * bool(old.linear)):
+        shutil.copyfile(old.folder / file, folder / file)
     card = replace(old, heads=heads, folder=folder)
     finish.save_seen(card, rows, old.seen)
     finish.seal(card, name)
@@ -101,28 +109,19 @@ def _batches(labelled: int, lengths: Integers) -> list[Integers]:
     return [np.append(batch, known[step % len(known)]) for step, batch in enumerate(new)]
 
 
-def _kept_columns(old: list[Head], new: list[Head]) -> list[int]:
-    """Where the old logits lie among the new: heads only gain values, and at their end."""
-    spans = columns(new)
-    return [spans[head.name].start + value for head in old for value in range(len(head.values))]
-
-
-def _widen(layer: nn.Linear, old: list[Head], new: list[Head]) -> list[nn.Parameter]:
-    layer.out_features, kept = sum(len(head.values) for head in new), _kept_columns(old, new)
-    for name, fresh in (("weight", 0.0), ("bias", -1.0)):
-        before = getattr(layer, name).data
-        after = before.new_full((layer.out_features, *before.shape[1:]), fresh)
-        after[kept] = before
-        setattr(layer, name, nn.Parameter(after))
-    return [layer.weight, layer.bias]
-
-
-def _ngram(card: ModelCard, heads: list[Head], texts: list[str], device: str) -> _Learner:
-    network, tokens = load_network(card).to(device), tokenise(texts)
-    head = _widen(network.head, card.heads, heads)
+def _ngram(current: Classifier, heads: list[Head], tokens: Tokens) -> _Learner:
+    card, network = current.card, load_network(current.card).to(current.device)
+    head = widen(network.head, card.heads, heads)
     moved = DeviceTokens(tokens, network.bits, network.table.device)
+    # The linear model stays as it is, so the network learns what to add to it.
+    fixed = np.zeros((len(tokens.counts), network.head.out_features), np.float32)
+    if card.linear:
+        Linear(replace(card, heads=heads)).add_to(fixed, tokens)
+    offsets = torch.from_numpy(fixed).to(current.device)
 
-    logits = partial(distil.batch_logits, network, moved)
+    def logits(batch: Integers) -> Tensor:
+        return distil.batch_logits(network, moved, batch) + offsets[batch]
+
     groups = [
         {"params": [network.table], "lr": _TABLE_RATE, "weight_decay": 0},
         {"params": network.layers.parameters(), "lr": _RATE},
@@ -137,7 +136,7 @@ def _encoder(card: ModelCard, heads: list[Head], texts: list[str], device: str) 
     encoder = Encoder(card.folder, sum(len(head.values) for head in card.heads), device)
     model, subwords = encoder.model, encoder.read(texts)
     last = [module for module in model.modules() if isinstance(module, nn.Linear)][-1]
-    head = _widen(last, card.heads, heads)
+    head = widen(last, card.heads, heads)
     model.config.num_labels = model.num_labels = last.out_features
     groups = [
         {"params": model.base_model.parameters(), "lr": _ENCODER_RATE},

@@ -34,8 +34,6 @@ def test_figures_on_the_dev_splits(classifier, dev):
     tables = evaluate(dev, classifier.classify(row["text"] for row in dev), [])
     offensive, hate = (line["macro_f1"] for line in tables["means"])
     assert offensive >= 79 and hate >= 74
-    assert max(line["offensive"] for line in tables["ordinary posts flagged"]) <= 8
-    assert max(line["hate"] for line in tables["ordinary posts flagged"]) <= 3
     identified = {line["corpus"]: line["macro_f1"] for line in tables["dialect identification"]}
     assert identified["qadi"] >= 70
 

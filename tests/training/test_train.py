@@ -72,6 +72,7 @@ def test_every_stage_of_the_bundled_recipe(cli, write_rows, tiny_encoder, monkey
         batch_tokens=256,
         lessons=3000,
         lesson_batch_tokens=512,
+        refining_epochs=3,
         network={"bits": 13, "word_width": 32, "width": 64, "hidden": 64, "layers": 2},
     )
     monkeypatch.setattr("marqab.training.recipe.load_recipe", lambda name: small)
@@ -89,7 +90,7 @@ def test_each_shipped_recipe_names_a_hub_encoder(path):
     ("arguments", "message"),
     [
         (["missing.csv"], "no file or folder missing.csv"),
-        ([], "no labelled rows"),
+        ([], "no store"),
         (["team.jsonl", "--recipe", "nonesuch"], "one of arabert"),
         (["team.jsonl", "--without", "other"], "no corpus named other"),
         (["team.jsonl", "--name", "../up"], "name is up to"),

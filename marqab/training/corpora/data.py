@@ -9,7 +9,7 @@ from marqab.errors import MarqabError
 from marqab.labels import LABELS, Result
 from marqab.review.duplicates import split_of
 from marqab.training.corpora.roles import TEST_ONLY
-from marqab.training.heads import Row, standard_heads
+from marqab.training.heads import Example, standard_heads
 
 if TYPE_CHECKING:
     from marqab.files.records import ReadOptions
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 # A file's own classes, when they are not normal, abusive and hate.
 OWN_CLASS = "own_class"
 _STANDARD = {head.name for head in standard_heads()}
-_INTERNAL = ("weights", "made", "model_labelled", "spelt")
+_INTERNAL = ("weights", "soft", "any_language")
+_LANGUAGES = {"ar": "ar", "arabic": "ar", "fr": "fr", "french": "fr", "en": "en", "english": "en"}
 _RESERVED = {*Result.__annotations__, "id", "corpus", "split", *_INTERNAL} - _STANDARD
 
 
@@ -28,7 +29,7 @@ class Sources:
     options: "ReadOptions | None" = None
     label_column: str | None = None
 
-    def read(self) -> list[Row]:
+    def read(self) -> list[Example]:
         """Each row names its file as its `corpus`."""
         from marqab.files.labelled import read_labelled
 
@@ -36,8 +37,7 @@ class Sources:
         if unknown := set(self.without) - {file.stem for file in files}:
             raise MarqabError(f"There is no corpus named {min(unknown)} to leave out.")
         return [
-            {key: value for key, value in row.items() if key not in _INTERNAL}
-            | {"corpus": file.stem, "split": _split(row, file)}
+            _plain(row) | {"corpus": file.stem, "split": _split(row, file)}
             for file in files
             if file.stem not in self.without
             for row in read_labelled(file, self.options, self.label_column)
@@ -47,21 +47,22 @@ class Sources:
 
 @dataclass
 class Data:
-    train: list[Row]
-    held_back: list[Row]
+    train: list[Example]
+    held_back: list[Example]
     own_labels: list[str] = field(default_factory=list)
+    unlabelled: list[Example] = field(default_factory=list)
 
 
-def team_rows() -> list[Row]:
+def team_rows() -> list[Example]:
     from marqab.review.corpus import team_labels
     from marqab.settings import load_settings
-    from marqab.storage.store import open_store
+    from marqab.storage.opening import open_store
 
-    with open_store(load_settings()) as store:
+    with open_store(load_settings(), create=False) as store:
         return [row | {"corpus": "reviews"} for row in team_labels(store)]
 
 
-def divide(rows: list[Row], learn: Sequence[str] = ()) -> Data:
+def divide(rows: list[Example], learn: Sequence[str] = ()) -> Data:
     """`learn` names columns to learn beside Marqab's labels and any columns of 0 and 1."""
     rows = with_own_class(rows)
     learn = [*learn, *{OWN_CLASS for row in rows if OWN_CLASS in row}]
@@ -69,7 +70,8 @@ def divide(rows: list[Row], learn: Sequence[str] = ()) -> Data:
         if name in _RESERVED or not any(name in row for row in rows):
             raise MarqabError(f"{name} cannot be learnt: no row has it, or results use that name.")
     own = sorted({*learn, *_own_labels(rows)} - _STANDARD)
-    labelled = [row for row in rows if row.keys() & {*_STANDARD, *own, "region"}]
+    keys = {*_STANDARD, *own, "region"} - {"language"}
+    labelled = [row for row in rows if row.keys() & keys]
     train = [row for row in labelled if row["split"] == "train"]
     if not train:
         raise MarqabError(
@@ -77,16 +79,24 @@ def divide(rows: list[Row], learn: Sequence[str] = ()) -> Data:
             "column, or decide some posts in review."
         )
     learnt = {row["text"] for row in train}
-    return Data(train, [row for row in labelled if row["text"] not in learnt], own)
+    unlabelled = [row for row in rows if row["split"] == "train" and not row.keys() & keys]
+    return Data(train, [row for row in labelled if row["text"] not in learnt], own, unlabelled)
 
 
-def with_own_class(rows: list[Row]) -> list[Row]:
+def with_own_class(rows: list[Example]) -> list[Example]:
     if all(row.get("label", "normal") in LABELS for row in rows):
         return rows
     return [row | {OWN_CLASS: row["label"]} if "label" in row else row for row in rows]
 
 
-def _own_labels(rows: list[Row]) -> Iterable[str]:
+def _plain(row: Example) -> Example:
+    """Without the keys that training keeps for itself, and with a language as its code."""
+    plain = {key: value for key, value in row.items() if key not in _INTERNAL}
+    language = _LANGUAGES.get(str(plain.pop("language", "")).lower())
+    return plain | {"language": language} if language else plain
+
+
+def _own_labels(rows: list[Example]) -> Iterable[str]:
     seen: dict[str, set[str]] = {}
     for row in rows:
         for key in row.keys() - _RESERVED - _STANDARD:
@@ -97,7 +107,7 @@ def _own_labels(rows: list[Row]) -> Iterable[str]:
     yield from (key for key, values in seen.items() if values == {"0", "1"})
 
 
-def _split(row: Row, file: Path) -> str:
+def _split(row: Example, file: Path) -> str:
     if file.stem in TEST_ONLY:
         return "test"
     named = (str(row.get("split")).lower(), file.parent.name)

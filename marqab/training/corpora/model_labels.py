@@ -8,13 +8,13 @@ import csv
 from pathlib import Path
 
 from marqab.classifiers.card import text_digest
-from marqab.training.heads import Row
+from marqab.training.heads import Example
 
 _FILE = Path(__file__).with_name("model_labels.csv")
 _GUESS_WEIGHT = 0.5
 
 
-def with_model_labels(rows: list[Row]) -> list[Row]:
+def with_model_labels(rows: list[Example]) -> list[Example]:
     """A label that the corpus gave always stands."""
     with _FILE.open(encoding="utf-8", newline="") as file:
         given = {bytes.fromhex(line["digest"]): line for line in csv.DictReader(file)}
@@ -23,10 +23,10 @@ def with_model_labels(rows: list[Row]) -> list[Row]:
     ]
 
 
-def _filled(row: Row, line: dict[str, str]) -> Row:
+def _filled(row: Example, line: dict[str, str]) -> Example:
     offensive = row.get("offensive", int(line["label"] != "normal" or bool(row.get("hate"))))
     hate = int(bool(offensive) and line["label"] == "hate")
-    labels: Row = {"offensive": offensive, "hate": hate, "violence": int(line["violence"])}
+    labels: Example = {"offensive": offensive, "hate": hate, "violence": int(line["violence"])}
     weights = {}
     if hate and row.get("hate", 1):
         labels["categories"] = [line["category"]]
@@ -35,6 +35,4 @@ def _filled(row: Row, line: dict[str, str]) -> Row:
         weights["dialect"] = 1.0 if int(line["sure"]) else _GUESS_WEIGHT
     # These rows were picked for looking offensive, so their share says nothing of their corpus.
     weights |= {name: 1.0 for name in ("offensive", "violence") if name not in row}
-    if "hate" not in row and "offensive" not in row:
-        weights["hate"] = 1.0
-    return labels | row | {"weights": weights, "model_labelled": labels.keys() - row.keys()}
+    return labels | row | {"weights": weights}

@@ -1,17 +1,9 @@
-"""The public corpora that have a part of their own to play."""
-
-from collections.abc import Sequence
-
-from marqab.training.heads import Row
+"""The corpora that have a part of their own to play."""
 
 # These measure models, so no model may learn from them.
 TEST_ONLY = ("hatecheck", "qadi")
-# Everyday posts in every dialect, whose vulgar writers were filtered out.
+# Everyday posts in every dialect, which were not picked for any word.
 ORDINARY = "qadi"
-
-
-def by_corpus(rows: Sequence[Row]) -> dict[str, list[int]]:
-    members: dict[str, list[int]] = {}
-    for index, row in enumerate(rows):
-        members.setdefault(row["corpus"], []).append(index)
-    return members
+# Held-back rows with the guide's labels. The first two are random samples of real comments: one
+# sets thresholds, and the other gives the reported figures. The third is from public dev splits.
+TUNING, SAMPLE, RELABELLED = UNDER_GUIDE = ("tuning-comments", "real-comments", "relabelled")

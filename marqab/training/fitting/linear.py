@@ -5,20 +5,23 @@ It errs in other places than an encoder does, so the two together teach better t
 
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from safetensors.numpy import save_file
 from scipy.sparse import csr_array
 from torch import Tensor
 
 from marqab.classifiers.card import Head, columns
+from marqab.classifiers.linear import LINEAR_FILE, length_scale
 from marqab.classifiers.tokens import Tokens
 from marqab.training.fitting.losses import Gold, Losses
 
 _BITS = 20
 _SMOOTHING, _FLOOR = 1.0, 0.3
-_PENALTY, _ITERATIONS = 0.3, 60
+_PENALTY, _ITERATIONS, _BIAS_STEP = 0.6, 70, 0.1
 
 
 class Counts:
@@ -44,6 +47,7 @@ class LinearModel:
         self._bias = torch.zeros(len(self.columns), device=self._device, requires_grad=True)
         own = Gold(*(part[:, self.columns] for part in (gold.truth, gold.weight, gold.bias)))
         asked = [head for name in names for head in heads if head.name == name]
+        self.answered = {head.name: len(head.values) for head in asked}
         self._weights = self._fit(tokens, own, Losses(asked, str(self._device)))
 
     def logits(self, tokens: Tokens) -> Tensor:
@@ -52,6 +56,14 @@ class LinearModel:
         sums = Counts(tokens, self._device) @ self._weights
         logits[:, self.columns] = self._logits(sums, tokens).detach()
         return logits
+
+    def save(self, folder: Path, share: float) -> None:
+        """In int8, and multiplied by its `share` of the answer."""
+        weights, bias = (part.detach().cpu().numpy() for part in (self._weights, self._bias))
+        steps = np.maximum(np.abs(weights).max(0), 1e-8) / 127
+        table = np.round(weights / steps).astype(np.int8)
+        stored = {"table": table, "scales": steps * share, "bias": bias * _BIAS_STEP * share}
+        save_file(stored, folder / LINEAR_FILE)
 
     def _fit(self, tokens: Tokens, gold: Gold, losses: Losses) -> Tensor:
         counts, transposed = (Counts(tokens, self._device, flip) for flip in (False, True))
@@ -85,8 +97,8 @@ class LinearModel:
         return (yes / no).log().abs() + _FLOOR
 
     def _logits(self, sums: Tensor, tokens: Tokens) -> Tensor:
-        ngrams = (torch.from_numpy(tokens.counts).to(self._device)[:, None] + 4) * 16.0
-        return sums * ngrams.rsqrt() + self._bias * 0.1
+        scale = torch.from_numpy(length_scale(tokens.counts)).to(self._device)
+        return sums * scale + self._bias * _BIAS_STEP
 
 
 def _ragged(places: np.ndarray, sizes: np.ndarray, width: int) -> csr_array:

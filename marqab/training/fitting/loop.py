@@ -36,7 +36,7 @@ def shuffled_batches(
     for epoch in range(int(np.ceil(epochs))):
         taken = random.permutation(rows)[: int(np.ceil(len(rows) * min(1, epochs - epoch)))]
         # The jitter mixes neighbouring lengths, and with them the corpora.
-        order = taken[np.argsort(-lengths[taken] * random.uniform(0.8, 1.2, len(taken)))]
+        order = taken[np.argsort(-lengths[taken] * random.uniform(0.9, 1.1, len(taken)))]
         ceiling = np.zeros_like(lengths)
         ceiling[order] = np.maximum.accumulate(lengths[order][::-1])[::-1]
         cut = list(by_token_budget(order, ceiling, budget))

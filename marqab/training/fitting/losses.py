@@ -11,12 +11,19 @@ from torch.nn import functional
 from marqab.classifiers.card import Head, columns
 from marqab.classifiers.scores import logit
 from marqab.labels import ARABIC_DIALECTS
-from marqab.training.heads import Row, answers
+from marqab.training.heads import Example, answers
 
-_IMPORTANCE = {"offensive": 1.0, "hate": 1.0, "dialect": 0.5, "violence": 0.7, "vulgar": 0.4}
-_MINOR_IMPORTANCE, _SET_IMPORTANCE = 0.15, {"categories": 0.2, "emotions": 0.04}
+_IMPORTANCE = {
+    "offensive": 1.0,
+    "hate": 1.0,
+    "dialect": 0.5,
+    "violence": 1.2,
+    "vulgar": 0.4,
+    "language": 0.4,
+}
+_MINOR_IMPORTANCE, _SET_IMPORTANCE = 0.15, {"categories": 0.2, "emotions": 0.04, "groups": 0.2}
 # Many rows from a region are in MSA, but taking them all for MSA must not be free.
-_MSA_IN_A_REGION = 0.3
+_MSA_IN_A_REGION = 0.25
 _TEMPERATURE = 1.5
 _BALANCED = ("offensive", "hate", "violence")
 
@@ -34,21 +41,25 @@ class Gold:
     bias: Tensor
 
 
-def gold_labels(rows: list[Row], heads: list[Head], balance: float, device: str) -> Gold:
+def gold_labels(rows: list[Example], heads: list[Head], balance: float, device: str) -> Gold:
     spans = columns(heads)
     dialects = next(head.values for head in heads if head.name == "dialect")
     truth, weight = np.zeros((2, len(rows), sum(len(head.values) for head in heads)), np.float32)
+    by_name, dialect = {head.name: head for head in heads}, spans["dialect"]
     for index, row in enumerate(rows):
-        weights = row.get("weights", {})
-        for head in heads:
-            if head.name in row:
-                true = answers(row, head)
-                known = head.kind != "choice" or true[0] in head.values
-                truth[index, spans[head.name]] = [value in true for value in head.values]
-                weight[index, spans[head.name]] = known * weights.get(head.name, 1.0)
-        if not weight[index, spans["dialect"].start] and not row.get("any_language"):
-            truth[index, spans["dialect"]] = _possible_dialects(row.get("region"), dialects)
-            weight[index, spans["dialect"]] = 1.0
+        weights, soft = row.get("weights", {}), row.get("soft", {})
+        for name in row.keys() & by_name:
+            head, span = by_name[name], spans[name]
+            true = [value for value in answers(row, head) if value in head.values]
+            for value in true:
+                truth[index, span.start + head.values.index(value)] = 1
+            if name in soft:
+                truth[index, span] = soft[name]
+            if true or head.kind != "choice":
+                weight[index, span] = weights.get(name, 1.0)
+        if "dialect" not in row and not row.get("any_language"):
+            truth[index, dialect] = _possible_dialects(row.get("region"), dialects)
+            weight[index, dialect] = 1.0
     for head in (head for head in heads if head.kind == "set"):
         # A value that no row has belongs to another scheme, on which these rows are silent.
         weight[:, spans[head.name]] *= truth[:, spans[head.name]].any(0)
@@ -63,7 +74,7 @@ def _possible_dialects(region: str | None, dialects: list[str]) -> list[float]:
     return [shares.get(dialect, 0.0) for dialect in dialects]
 
 
-def _sampling_bias(rows: list[Row], heads: list[Head], shape: tuple[int, ...]) -> np.ndarray:
+def _sampling_bias(rows: list[Example], heads: list[Head], shape: tuple[int, ...]) -> np.ndarray:
     """How far each corpus's share of a flag, where that flag applies, lies from the usual one."""
     bias, spans = np.zeros(shape, np.float32), columns(heads)
     for head in (head for head in heads if head.name in _BALANCED):

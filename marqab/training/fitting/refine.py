@@ -1,114 +1,130 @@
-"""Unlearns the teachers' known faults, while holding the network to its answers on real posts."""
+"""Teaches the small network from labelled and made-up rows, beside a linear model."""
 
 from pathlib import Path
 from random import Random
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from marqab.classifiers.attacked import NAMING_EVIDENCE
 from marqab.classifiers.card import Head, columns
+from marqab.classifiers.mentions import GroupList
 from marqab.classifiers.network import DeviceTokens, Network
-from marqab.classifiers.tokens import Integers, tokenise
+from marqab.classifiers.tokens import Integers, Tokens, tokenise
 from marqab.training.fitting.distil import batch_logits, parameter_groups
-from marqab.training.fitting.loop import optimise, shuffled_batches
+from marqab.training.fitting.linear import LinearModel
+from marqab.training.fitting.loop import console, optimise, shuffled_batches
 from marqab.training.fitting.losses import Gold, Losses, gold_labels
-from marqab.training.heads import Row
-from marqab.training.made.arabizi import transliterate
-from marqab.training.made.contrasts import contrast_rows
-from marqab.training.made.examples import has_arabic
+from marqab.training.heads import Example
+from marqab.training.made.examples import made_rows
+from marqab.training.made.groups import invented_names
+from marqab.training.made.rows import MADE
 from marqab.training.made.variants import respelt
-from marqab.training.made.written import written_rows
 from marqab.training.recipe import Recipe
 
-_ROUNDS, _BATCH_TOKENS, _TABLE_RATE, _RATE = 2, 4096, 9e-3, 2.5e-4
-_CONTRAST_SHARE, _WRITTEN_SHARE, _REHEARSED_SHARE = 0.14, 0.19, 0.18
-_ARABIZI_SHARE = 0.035
+_BATCH_TOKENS, _TABLE_RATE, _RATE = 3072, 9e-3, 3e-4
+_HARMS = ("offensive", "hate", "violence")
+_LINEAR_HEADS = (*_HARMS, "categories")
 # These labels count for little in the usual loss.
-_MINOR_WEIGHT = {"categories": 4, "dialect": 2}
-# The teachers have smoothed the corpora's own labels, so their answer counts beside those.
-_TRUST_IN_CORPORA = 0.5
-# Going part of the way back to the earlier weights keeps the gains and sheds what was rote.
-_WAY_BACK = 0.2
+_MINOR_WEIGHT = {"categories": 3, "dialect": 1.5}
+# Few rows have the other labels, so on this share of rows the earlier answer stands in for them.
+_HELD_SHARE = 0.12
+_TAUGHT_ANEW = (*_LINEAR_HEADS, "groups", "language", "dialect")
+_GUESS_WEIGHT = 0.5
 
 
-def correct(
-    network: Network, rows: list[Row], heads: list[Head], recipe: Recipe, checkpoint: Path
-) -> None:
+def refine(
+    network: Network, rows: list[Example], heads: list[Head], recipe: Recipe, checkpoint: Path
+) -> LinearModel:
+    """Changes `network`, and returns the linear model that is to answer beside it."""
     random, device = Random(recipe.seed), network.table.device
-    lesson = [row for _ in range(_ROUNDS) for row in _lesson(rows, random)]
-    tokens = tokenise([row.get("spelt") or respelt(row["text"], random) for row in lesson])
-    gold = gold_labels(lesson, heads, recipe.balance, device.type)
-    held = _held(lesson, heads, gold)
-    gold.weight *= 1 - held
+    made = made_rows(rows, round(len(rows) * recipe.made_share), random)
+    linear = _fit_linear(rows + made[::3], heads, device.type)
+    lesson = [row for row in rows for _ in range(int(_turns(row, recipe) + random.random()))] + made
+    tokens, forms = _marked([respelt(row["text"], random, in_arabizi=False) for row in lesson])
+    gold, spans = gold_labels(lesson, heads, recipe.balance, device.type), columns(heads)
+    _guess_missing_harms(gold, linear.logits(tokens), lesson, heads)
+    gold.bias[:, spans["groups"]][:, : forms.shape[1]] = torch.from_numpy(NAMING_EVIDENCE[forms])
     for name, weight in _MINOR_WEIGHT.items():
-        gold.weight[:, columns(heads)[name]] *= weight
-    remembered, offensive = _answers(network, lesson), columns(heads)["offensive"].start
-    lifts = torch.tensor([_lift(row, recipe.lifts) for row in lesson], device=device)
-    gold.bias[:, offensive] -= lifts
-    remembered[:, offensive] += lifts
+        gold.weight[:, spans[name]] *= weight
     moved, losses = DeviceTokens(tokens, network.bits, device), Losses(heads, device.type)
+    remembered, held = _earlier_answers(network, lesson, heads, random)
 
     def loss(batch: Integers) -> Tensor:
         said, own = batch_logits(network, moved, batch), torch.from_numpy(batch).to(device)
         return losses.gold(said, gold, own) + losses.imitation(said, remembered[own], held[own])
 
-    batches = shuffled_batches(tokens.fitting, tokens.counts, _BATCH_TOKENS, 1, recipe.seed)
+    batches = shuffled_batches(
+        tokens.fitting, tokens.counts, _BATCH_TOKENS, recipe.refining_epochs, recipe.seed
+    )
+    console.print(f"Refining on {len(lesson):,} rows, of which {len(made):,} are made up.")
     groups = parameter_groups(network, _TABLE_RATE, _RATE)
-    earlier = [parameter.detach().clone() for parameter in network.parameters()]
-    optimise("Correcting", network, groups, batches, loss, checkpoint)
-    for parameter, before in zip(network.parameters(), earlier, strict=True):
-        parameter.data.lerp_(before, _WAY_BACK)
+    optimise("Refining", network, groups, batches, loss, checkpoint)
+    return linear
 
 
-def _lesson(rows: list[Row], random: Random) -> list[Row]:
-    real = [row for row in rows if not row.get("made")]
-    labelled = [row for row in real if row.get("model_labelled")]
-    others = [row for row in real if not row.get("model_labelled")]
-    # Hate is rare, and is what the corrections could wear away.
-    others.sort(key=lambda row: random.random() / (3 if row.get("hate") else 1))
-    return [
-        *contrast_rows(real, round(len(real) * _CONTRAST_SHARE), random),
-        *written_rows(real, round(len(real) * _WRITTEN_SHARE), random),
-        *labelled,
-        *others[: round(len(real) * _REHEARSED_SHARE)],
-        *_in_arabizi(real, round(len(real) * _ARABIZI_SHARE), random),
+def _turns(row: Example, recipe: Recipe) -> float:
+    """How many times a real row is read in one epoch, on average."""
+    if row.get("language") in ("en", "fr") and "region" not in row:
+        kind = row["language"]
+    elif row.get("region") in ("sudanese", "yemeni"):
+        kind = "rare_dialect"
+    elif row.get("hate") or row.get("violence"):
+        kind = "hate"
+    elif "offensive" in row:
+        kind = "offensive" if row["offensive"] else "harmless"
+    else:
+        kind = "other_labels" if row.keys() & {"dialect", "sentiment", "hate"} else "unlabelled"
+    return recipe.turns.get(kind, 1.0)
+
+
+def _marked(texts: list[str]) -> tuple[Tokens, np.ndarray]:
+    tokens, groups = tokenise(texts), GroupList(invented_names())
+    mentions = groups.find(tokens)
+    return groups.marked(tokens, mentions), groups.strongest_forms(mentions, len(texts))
+
+
+def _fit_linear(rows: list[Example], heads: list[Head], device: str) -> LinearModel:
+    labelled = [row for row in rows if row.keys() & _HARMS]
+    tokens, gold = (
+        _marked([row["text"] for row in labelled])[0],
+        gold_labels(labelled, heads, 0, device),
+    )
+    return LinearModel(tokens, gold, heads, _LINEAR_HEADS)
+
+
+def _guess_missing_harms(
+    gold: Gold, logits: Tensor, lesson: list[Example], heads: list[Head]
+) -> None:
+    """Rows were labelled for looking harmful, so the linear model's guess fills in the rest."""
+    spans, guesses = columns(heads), logits.sigmoid()
+    guesses[:, spans["hate"]] *= guesses[:, spans["offensive"]]
+    assessed = torch.tensor(
+        [row.get("language") != "other" for row in lesson], device=logits.device
+    )
+    for column in (spans[name].start for name in _HARMS):
+        missing = (gold.weight[:, column] == 0) & assessed
+        gold.truth[missing, column] = guesses[missing, column]
+        gold.weight[missing, column] = _GUESS_WEIGHT
+
+
+def _earlier_answers(
+    network: Network, lesson: list[Example], heads: list[Head], random: Random
+) -> tuple[Tensor, Tensor]:
+    """What the network says now of some Arabic rows, and which logits are to be held to it."""
+    chosen = [
+        index
+        for index, row in enumerate(lesson)
+        if row["corpus"] != MADE and "language" not in row and random.random() < _HELD_SHARE
     ]
-
-
-def _in_arabizi(rows: list[Row], count: int, random: Random) -> list[Row]:
-    """As many harmful rows as others, so that the script itself says nothing."""
-    arabic = [r for r in rows if has_arabic(r["text"]) and r.get("dialect") != "not_arabic"]
-    harmful = [row for row in arabic if row.get("hate") or row.get("violence")]
-    drawn = [row for side in (harmful, arabic) if side for row in random.choices(side, k=count)]
-    return [row | {"spelt": transliterate(row["text"], random)} for row in drawn]
-
-
-def _held(lesson: list[Row], heads: list[Head], gold: Gold) -> Tensor:
-    """For each logit of each row, how far the earlier answer is its target instead of the label."""
-    held, spans = 1 - _TRUST_IN_CORPORA * (gold.weight > 0), columns(heads)
-    held[:, spans["dialect"]] = 0
-    for index, row in enumerate(lesson):
-        if row["corpus"] == "made":
-            held[index] = 0
-        for name in row.get("model_labelled", ()):
-            held[index, spans[name]] = 0
-    return held
-
-
-def _lift(row: Row, lifts: dict[str, float]) -> float:
-    dialect = row.get("dialect") or row.get("region") or ""
-    arabizi = dialect != "not_arabic" and not has_arabic(row["text"])
-    return lifts.get(dialect, 0) + arabizi * lifts.get("arabizi", 0)
-
-
-def _answers(network: Network, lesson: list[Row]) -> Tensor:
-    """What the network says now. Made rows are not held to it, so they are not asked."""
-    texts = ["" if row["corpus"] == "made" else row["text"] for row in lesson]
-    places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
-    tokens = tokenise(list(places))
+    tokens = tokenise([lesson[index]["text"] for index in chosen])
     moved = DeviceTokens(tokens, network.bits, network.table.device)
-    answers = network.table.new_zeros(len(tokens.counts), network.head.out_features)
+    answers, held = network.table.new_zeros(2, len(lesson), network.head.out_features)
     with torch.no_grad():
         for batch in shuffled_batches(tokens.fitting, tokens.counts, _BATCH_TOKENS, 1, 0):
-            answers[batch] = batch_logits(network, moved, batch)
-    return answers[[places[text] for text in texts]]
+            rows = np.take(chosen, batch)
+            answers[rows], held[rows] = batch_logits(network, moved, batch), 2.0
+    for name in _TAUGHT_ANEW:
+        held[:, columns(heads)[name]] = 0
+    return answers, held

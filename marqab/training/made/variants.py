@@ -3,7 +3,8 @@
 from random import Random
 
 from marqab.training.made.arabizi import transliterate
-from marqab.training.made.groups import named_groups, random_group, swapped
+from marqab.training.made.groups import definite, named_groups, random_group, swapped
+from marqab.training.made.rows import crop
 
 _MOST_WORDS = 56
 _CONFUSED = dict(zip("ذزثسضظصقكغهتدجءا", "زذسثظضسكقغاطذچاه", strict=True))
@@ -53,22 +54,17 @@ class Variants:
         text, group = " ".join(words), random_group(self._random)
         if named_groups(text):
             return swapped(text, group, self._random).split()
-        words, name = self._crop(words), group.name(self._random, self._random.choice((0, 0, 1, 2)))
+        words, name = self._crop(words), definite(group, self._random)
         place = self._random.randint(0, len(words))
         return [*words[:place], name, *words[place + self._random.randrange(2) :]]
 
 
-def crop(words: list[str], size: int, random: Random) -> list[str]:
-    start = random.randint(0, max(0, len(words) - size))
-    return words[start : start + size]
-
-
-def respelt(text: str, random: Random) -> str:
+def respelt(text: str, random: Random, in_arabizi: bool = True) -> str:
     """The same words as another writer might spell them. The teachers' answer stays."""
     chance = random.random()
-    if chance < 0.1 and not any(letter in text for letter in "پگچںکی"):
+    if in_arabizi and chance < 0.1 and not any(letter in text for letter in "پگچںکی"):
         return transliterate(text, random)
-    if chance < 0.35:
+    if 0.1 < chance < 0.35:
         return "".join(
             _misspelt(w, random) if random.random() < 0.2 else f"{w} " for w in text.split()
         )

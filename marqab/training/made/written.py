@@ -10,17 +10,17 @@ from pathlib import Path
 from random import Random
 
 from marqab.text import normalise_many
-from marqab.training.heads import Row
+from marqab.training.corpora.weak_labels import has_arabic
+from marqab.training.heads import Example
 from marqab.training.made.arabizi import transliterate
-from marqab.training.made.examples import HARMLESS, has_arabic, made_row
 from marqab.training.made.groups import named_groups, random_group, swapped
-from marqab.training.made.variants import crop
+from marqab.training.made.rows import HARMLESS, crop, made_row
 
 _FILE = Path(__file__).with_name("written.csv")
 _SHARES = {"post": 0.37, "rude": 0.13, "stance": 0.08, "word": 0.18, "insult": 0.24}
 
 
-def written_rows(rows: list[Row], count: int, random: Random) -> list[Row]:
+def written_rows(rows: list[Example], count: int, random: Random) -> list[Example]:
     """About `count` rows. Words and insults are set in harmless `rows` of their own dialect."""
     maker, entries = _Maker(rows, random), _read()
     made = []
@@ -41,30 +41,30 @@ def _read() -> dict[str, list[tuple[str, str]]]:
 
 
 class _Maker:
-    def __init__(self, rows: list[Row], random: Random) -> None:
+    def __init__(self, rows: list[Example], random: Random) -> None:
         self._random, self._hosts = random, defaultdict(list)
         for row in rows:
             if row.get("offensive") == 0 and "dialect" in row and not named_groups(row["text"]):
                 self._hosts[row["dialect"], has_arabic(row["text"])].append(row["text"])
 
-    def post(self, text: str, dialect: str) -> Row:
+    def post(self, text: str, dialect: str) -> Example:
         words = [word for word in text.split() if self._random.random() > 0.1]
         return made_row(" ".join(words) or text, **HARMLESS, dialect=dialect)
 
-    def rude(self, text: str, dialect: str) -> Row:
+    def rude(self, text: str, dialect: str) -> Example:
         return made_row(text, offensive=1, hate=0, dialect=dialect)
 
-    def stance(self, text: str, dialect: str) -> Row:
+    def stance(self, text: str, dialect: str) -> Example:
         if self._random.random() < 0.6 and len(named_groups(text)) == 1:
             text = swapped(text, random_group(self._random), self._random)
         return made_row(text, **HARMLESS, dialect=dialect)
 
-    def word(self, text: str, dialect: str) -> Row:
+    def word(self, text: str, dialect: str) -> Example:
         # One such word is enough to show that a post is not in standard Arabic.
         host = self._random.choice((dialect, dialect, "msa"))
         return made_row(self._set_in(text, host, 7), **HARMLESS, dialect=dialect)
 
-    def insult(self, text: str, dialect: str) -> Row:
+    def insult(self, text: str, dialect: str) -> Example:
         return self.rude(self._set_in(text, dialect, 14), dialect)
 
     def _set_in(self, text: str, dialect: str, most_words: int) -> str:

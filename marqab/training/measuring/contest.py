@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from marqab.classifiers.classifier import Classifier
-from marqab.training.heads import Row
+from marqab.training.heads import Example
 from marqab.training.measuring.evaluate import Table, flags_by
 
 _FEWEST_ROWS = 30
@@ -33,11 +33,11 @@ class Contest:
         return f"it is worse on {', '.join(setbacks)}" if setbacks else None
 
 
-def unseen(rows: Sequence[Row], *models: Classifier) -> list[Row]:
+def unseen(rows: Sequence[Example], *models: Classifier) -> list[Example]:
     return [row for row in rows if not any(m.card.was_trained_on(row["text"]) for m in models)]
 
 
-def contest(current: Classifier, candidate: Classifier, rows: Sequence[Row]) -> Contest:
+def contest(current: Classifier, candidate: Classifier, rows: Sequence[Example]) -> Contest:
     fair = [row for row in unseen(rows, current, candidate) if row.keys() & {"offensive", "hate"}]
     before, after = (model.classify(row["text"] for row in fair) for model in (current, candidate))
     # Both models are judged on the same groups, whatever dialect each gives a row.

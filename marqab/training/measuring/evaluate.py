@@ -2,37 +2,45 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from marqab.classifiers.card import Head
+from marqab.classifiers.card import Head, Measurement
 from marqab.labels import ARABIC_DIALECTS
-from marqab.training.corpora.roles import ORDINARY
-from marqab.training.heads import Row, answers
+from marqab.training.corpora.roles import RELABELLED, SAMPLE, TUNING, UNDER_GUIDE
+from marqab.training.heads import Example, answers
+from marqab.training.measuring.identity import HARM_LABELS, flag_of
 from marqab.training.measuring.metrics import calibration_error, f1, macro_f1
 
-Pair = tuple[Row, Mapping[str, Any]]
+Pair = tuple[Example, Mapping[str, Any]]
 Table = list[dict[str, Any]]
 
 _MAIN = ("offensive", "hate")
-_ENOUGH_POSITIVES = 20
+# With fewer positive rows than this, a recall would be little more than a guess.
+_FEWEST_POSITIVES = 10
 
 
 def evaluate(
-    rows: Sequence[Row], results: Sequence[Mapping[str, Any]], heads: list[Head]
+    rows: Sequence[Example], results: Sequence[Mapping[str, Any]], heads: list[Head]
 ) -> dict[str, Table]:
     """Tables of figures, in percent. Results must include the experimental labels."""
-    pairs = list(zip(rows, results, strict=True))
+    every = list(zip(rows, results, strict=True))
+    pairs = [pair for pair in every if pair[0]["corpus"] not in UNDER_GUIDE]
     natural = [pair for pair in pairs if "functionality" not in pair[0]]
     corpora = list(flags_by(pairs, "corpus", lambda row, _: row["corpus"]))
     templated = {row["corpus"] for row in rows if "functionality" in row}
+    sample = [pair for pair in every if pair[0]["corpus"] == SAMPLE]
+    guided = [pair for pair in every if pair[0]["corpus"] in (SAMPLE, RELABELLED)]
     tables = {
+        "real comments": list(flags_by(sample, "corpus", lambda *_: SAMPLE, HARM_LABELS)),
         "corpora": corpora,
         "means": list(_means([line for line in corpora if line["corpus"] not in templated])),
         "dialects": list(flags_by(natural, "dialect", lambda _, result: result["dialect"])),
         "scripts": list(flags_by(natural, "script", lambda _, result: result["script"])),
-        "ordinary posts flagged": list(_ordinary(pairs)),
+        "harmless posts flagged": list(_harmless(guided or natural)),
+        "groups named": list(_groups_named(every)),
         "dialect identification": list(_identification(pairs)),
         "functionalities": list(_functionalities(pairs)),
         "other labels": [line for head in heads for line in _other_label(natural, head)],
@@ -40,14 +48,51 @@ def evaluate(
     return {name: table for name, table in tables.items() if table}
 
 
-def validated(pairs: Sequence[Pair], flags: Sequence[str]) -> dict[str, list[str]]:
-    """For each flag, the dialects and scripts with enough positive rows to measure it on."""
-    found = {}
-    for flag in flags:
-        positives = [r for row, r in pairs if row.get(flag) == 1 and "functionality" not in row]
-        names = [result[key] for result in positives for key in ("dialect", "script")]
-        found[flag] = sorted(name for name in set(names) if names.count(name) >= _ENOUGH_POSITIVES)
-    return found
+def measurements(pairs: Sequence[Pair], flags: Sequence[str]) -> dict[str, dict[str, Measurement]]:
+    """For each flag, by the dialect, script and language that the model gives a row.
+
+    The guide's labels are used where they are enough, since they mean the same in every dialect.
+    """
+    members = defaultdict(list)
+    for row, result in pairs:
+        if (
+            row["corpus"] != TUNING
+            and "functionality" not in row
+            and result["label"] != "unassessed"
+        ):
+            for where in {"all", result["dialect"], result["script"], result["language"]}:
+                members[where].append((row, result))
+    measured: dict[str, dict[str, Measurement]] = {flag: {} for flag in flags}
+    for (where, own), flag in product(sorted(members.items()), flags):
+        for corpora in ((SAMPLE,), (SAMPLE, RELABELLED), None):
+            chosen = [pair for pair in own if not corpora or pair[0]["corpus"] in corpora]
+            if found := _measurement(chosen, flag):
+                measured[flag][where] = found
+                break
+    return measured
+
+
+def _measurement(pairs: Sequence[Pair], flag: str) -> Measurement | None:
+    own = [pair for pair in pairs if flag_of(pair[0], flag) is not None]
+    truth, said = _flags(own, flag)
+    if truth.sum() < _FEWEST_POSITIVES:
+        return None
+    figures: dict[str, Any] = _percent(**_precision_and_recall(truth, said))
+    by_model = any(row["corpus"] in UNDER_GUIDE for row, _ in own)
+    return Measurement(len(own), int(truth.sum()), model_labelled=by_model, **figures)
+
+
+def _flags(pairs: Sequence[Pair], flag: str) -> tuple[np.ndarray, np.ndarray]:
+    """What the rows say, and what the results say."""
+    both = np.array([[flag_of(side, flag) for side in pair] for pair in pairs], bool).reshape(-1, 2)
+    return both[:, 0], both[:, 1]
+
+
+def _precision_and_recall(truth: np.ndarray, said: np.ndarray) -> dict[str, Any]:
+    return {
+        "precision": truth[said].mean() if said.any() else None,
+        "recall": said[truth].mean() if truth.any() else None,
+    }
 
 
 def _grouped(pairs: Sequence[Pair], key: Callable[..., str]) -> list[tuple[str, list[Pair]]]:
@@ -57,17 +102,19 @@ def _grouped(pairs: Sequence[Pair], key: Callable[..., str]) -> list[tuple[str, 
     return sorted(groups.items())
 
 
-def flags_by(pairs: Sequence[Pair], name: str, key: Callable[..., str]) -> Iterator[dict[str, Any]]:
-    for flag in _MAIN:
-        for group, own in _grouped([pair for pair in pairs if flag in pair[0]], key):
-            truth = np.array([row[flag] for row, _ in own], bool)
-            said = np.array([result[flag] for _, result in own])
+def flags_by(
+    pairs: Sequence[Pair], name: str, key: Callable[..., str], flags: Sequence[str] = _MAIN
+) -> Iterator[dict[str, Any]]:
+    for flag in flags:
+        labelled = [pair for pair in pairs if flag_of(pair[0], flag) is not None]
+        for group, own in _grouped(labelled, key):
+            truth, said = _flags(own, flag)
             scores = [result["scores"][flag] for _, result in own]
             yield {"label": flag, name: group, "rows": len(own)} | _percent(
                 macro_f1=macro_f1(truth, said),
                 f1=f1(truth, said),
                 accuracy=(truth == said).mean(),
-                recall=said[truth].mean() if truth.any() else None,
+                **_precision_and_recall(truth, said),
                 false_positives=said[~truth].mean() if not truth.all() else None,
                 calibration_error=calibration_error(truth, scores),
             )
@@ -83,11 +130,19 @@ def _means(corpora: Table) -> Iterator[dict[str, Any]]:
             }
 
 
-def _ordinary(pairs: Sequence[Pair]) -> Iterator[dict[str, Any]]:
-    ordinary = [pair for pair in pairs if pair[0]["corpus"] == ORDINARY and "dialect" in pair[0]]
-    for dialect, own in _grouped(ordinary, lambda row, _: row["dialect"]):
-        shares = {flag: np.mean([result[flag] for _, result in own]) for flag in _MAIN}
+def _harmless(pairs: Sequence[Pair]) -> Iterator[dict[str, Any]]:
+    harmless = [pair for pair in pairs if pair[0].get("offensive") == 0]
+    for dialect, own in _grouped(harmless, lambda row, said: row.get("dialect", said["dialect"])):
+        shares = {flag: np.mean([flag_of(said, flag) for _, said in own]) for flag in HARM_LABELS}
         yield {"dialect": dialect, "rows": len(own)} | _percent(**shares)
+
+
+def _groups_named(pairs: Sequence[Pair]) -> Iterator[dict[str, Any]]:
+    """Of the hate on identity that is found, how often one of the attacked groups is named."""
+    found = [(row, result) for row, result in pairs if row.get("groups") and result["groups"]]
+    for corpus, own in _grouped(found, lambda row, _: row["corpus"]):
+        named = np.mean([bool({*row["groups"]} & {*result["groups"]}) for row, result in own])
+        yield {"corpus": corpus, "rows": len(own)} | _percent(named=named)
 
 
 def _identification(pairs: Sequence[Pair]) -> Iterator[dict[str, Any]]:
@@ -102,7 +157,7 @@ def _identification(pairs: Sequence[Pair]) -> Iterator[dict[str, Any]]:
         )
 
 
-def _top_dialect(row: Row, result: Mapping[str, Any]) -> str:
+def _top_dialect(row: Example, result: Mapping[str, Any]) -> str:
     if row["dialect"] not in ARABIC_DIALECTS:
         return str(result["dialect"])
     return str(max(result["dialect_scores"], key=result["dialect_scores"].get))
@@ -119,7 +174,7 @@ def _other_label(pairs: Sequence[Pair], head: Head) -> Iterator[dict[str, Any]]:
     # A question that depends on a flag is measured where the model raised that flag.
     asked = head.given if head.kind != "flag" else None
     own = [(row, r) for row, r in pairs if head.name in row and (not asked or r[asked])]
-    if head.name in (*_MAIN, "dialect") or not own:
+    if head.name in (*_MAIN, "dialect", "groups") or not own:
         return
     truth, said = (
         np.array([[value in answers(dict(side), head) for value in head.values] for side in sides])

@@ -1,6 +1,7 @@
 """Fits calibration and thresholds on dev rows, and marks the labels too weak to show."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,51 +10,67 @@ from sklearn.metrics import cohen_kappa_score
 from marqab.classifiers.card import Head, columns
 from marqab.classifiers.scores import Matrix, probabilities
 from marqab.classifiers.tokens import Integers
-from marqab.training.corpora.roles import ORDINARY, by_corpus
-from marqab.training.heads import Row, answers
-from marqab.training.measuring.metrics import f1, macro_f1
+from marqab.training.corpora.roles import ORDINARY, TUNING
+from marqab.training.heads import Example, answers
+from marqab.training.measuring.metrics import f1
 
 _LEAST_EXAMPLES = 10
 # Agreement with the labels beyond chance; a constant or random answer has 0.
 _LEAST_KAPPA = 0.3
 _CANDIDATES = np.arange(0.1, 0.96, 0.01).round(2)
-# A dialect with few ordinary posts is drawn towards the others by this many posts' worth.
+# A dialect with few harmless posts is drawn towards the others by this many posts' worth.
 _PRIOR_POSTS = 100
 _SAMPLED_WEIGHT = 0.05
+# The logits of the first are not all the evidence, and those of the second are only compared.
+_LEFT_AS_TRAINED = ("groups", "language")
 
 
-def calibrate(heads: list[Head], logits: Matrix, rows: list[Row], limits: dict[str, float]) -> None:
+def calibrate(
+    heads: list[Head], logits: Matrix, rows: list[Example], limits: dict[str, float]
+) -> None:
     """Changes `heads`. A head, or a value, with too few dev examples keeps what it has."""
-    for head in heads:
+    spans = columns(heads)
+    dialects = logits[:, spans["dialect"]].argmax(1)
+    for head in (head for head in heads if head.name not in _LEFT_AS_TRAINED):
         labelled, truth = _truth(head, rows)
         usable = (truth.sum(0) >= _LEAST_EXAMPLES) & ((~truth).sum(0) >= _LEAST_EXAMPLES)
         if not usable.any():
             continue
-        span = columns(heads)[head.name]
-
-        def own(logits: Matrix = logits[labelled], span: slice = span) -> Matrix:
-            return probabilities(logits, heads)[:, span]
-
-        _fit(head, own, truth, usable, _weights(head, [rows[index] for index in labelled], truth))
+        needed = [other for other in heads if other.name in (head.given, head.name)]
+        needed = needed if head.kind == "flag" else [head]
+        own = partial(_scores, np.hstack([logits[labelled, spans[h.name]] for h in needed]), needed)
+        chosen = [rows[index] for index in labelled]
+        _fit(head, own, truth, usable, _weights(head, chosen, truth))
         scores = own()
-        if head.name in limits:
-            every = probabilities(logits, heads)[:, span.start]
-            head.thresholds = [_fair_threshold(head.name, every, rows, limits[head.name])]
-        elif head.kind != "choice":
+        if head.kind != "choice":
             for value in np.flatnonzero(usable):
-                quality = [f1(truth[:, value], scores[:, value] >= at) for at in _CANDIDATES]
+                flagged = scores[:, value, None] >= _CANDIDATES
+                quality = np.array([f1(truth[:, value], said) for said in flagged.T])
+                if head.name in limits:
+                    harmless = np.array([row.get("offensive") == 0 for row in chosen])
+                    worst = _worst_rates(flagged[harmless], dialects[labelled][harmless])
+                    quality -= 10 * np.maximum(0, worst - limits[head.name])
                 head.thresholds[value] = _best(quality)
+        if head.offends_from is not None:
+            head.offends_from = head.thresholds[0]
         head.experimental = _kappa(head, scores, truth, usable) < _LEAST_KAPPA
 
 
-def _truth(head: Head, rows: list[Row]) -> tuple[Integers, np.ndarray]:
+def _scores(logits: Matrix, heads: list[Head]) -> Matrix:
+    """Those of the last head."""
+    return probabilities(logits, heads)[:, -len(heads[-1].values) :]
+
+
+def _truth(head: Head, rows: list[Example]) -> tuple[Integers, np.ndarray]:
     labelled = [index for index, row in enumerate(rows) if head.name in row]
+    # A random sample of real comments says best where a line belongs.
+    labelled = [index for index in labelled if rows[index]["corpus"] == TUNING] or labelled
     true = [answers(rows[index], head) for index in labelled]
     matrix = np.array([[value in own for value in head.values] for own in true], bool)
     return np.array(labelled, np.int64), matrix.reshape(len(labelled), len(head.values))
 
 
-def _weights(head: Head, rows: list[Row], truth: np.ndarray) -> np.ndarray:
+def _weights(head: Head, rows: list[Example], truth: np.ndarray) -> np.ndarray:
     """Rare dialects count for more, and corpora that were sampled on keywords for little."""
     if head.name != "dialect":
         return np.ones(len(rows))
@@ -83,30 +100,18 @@ def _fit(
     cost(minimize(cost, start, bounds=bounds, options={"eps": 2e-3, "maxiter": 40}).x)
 
 
-def _fair_threshold(flag: str, scores: Matrix, rows: list[Row], limit: float) -> float:
-    """The best mean macro-F1 over corpora that flags no dialect's ordinary posts too often."""
-    corpora = [[i for i in own if flag in rows[i]] for own in by_corpus(rows).values()]
-    truths = [(own, np.array([rows[i][flag] for i in own], bool)) for own in corpora if own]
-    quality = [
-        np.mean([macro_f1(truth, scores[own] >= at) for own, truth in truths])
-        - 10 * max(0, _worst_rate(scores >= at, rows) - limit)
-        for at in _CANDIDATES
-    ]
-    return _best(quality)
+def _worst_rates(flagged: np.ndarray, dialects: Integers) -> np.ndarray:
+    """For each threshold, the largest share of one dialect's harmless rows that it flags."""
+    if not len(flagged):
+        return np.zeros(flagged.shape[1])
+    prior = _PRIOR_POSTS * flagged.mean(0)
+    by_dialect = (flagged[dialects == dialect] for dialect in np.unique(dialects))
+    return np.max([(own.sum(0) + prior) / (len(own) + _PRIOR_POSTS) for own in by_dialect], 0)
 
 
-def _worst_rate(flagged: np.ndarray, rows: list[Row]) -> float:
-    ordinary = [index for index, row in enumerate(rows) if row["corpus"] == ORDINARY]
-    if not ordinary:
-        return 0.0
-    _, dialects = np.unique([rows[index]["dialect"] for index in ordinary], return_inverse=True)
-    counts = np.bincount(dialects, flagged[ordinary]) + _PRIOR_POSTS * flagged[ordinary].mean()
-    return float((counts / (np.bincount(dialects) + _PRIOR_POSTS)).max())
-
-
-def _best(quality: list[float]) -> float:
+def _best(quality: np.ndarray) -> float:
     """Neighbouring thresholds are averaged, so that a lucky one does not win."""
-    smooth = np.convolve(np.pad(quality, 2, "edge"), np.ones(5), "valid")
+    smooth = np.convolve(np.pad(quality, 5, "edge"), np.ones(11), "valid")
     return float(_CANDIDATES[smooth.argmax()])
 
 

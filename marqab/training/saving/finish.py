@@ -7,10 +7,12 @@ from collections.abc import Iterable
 from marqab.classifiers.card import CARD_FILE, SEEN_FILE, ModelCard, text_digest
 from marqab.classifiers.classifier import Classifier
 from marqab.classifiers.dotless import WORDS_FILE
-from marqab.classifiers.tokens import tokenise
+from marqab.classifiers.mentions import tokenise_marked
 from marqab.text import is_dotless, words
-from marqab.training.heads import Row
-from marqab.training.measuring.evaluate import validated
+from marqab.training.corpora.roles import RELABELLED, SAMPLE
+from marqab.training.heads import Example
+from marqab.training.measuring.evaluate import measurements
+from marqab.training.measuring.identity import HARM_LABELS, IDENTITY
 from marqab.training.recipe import Recipe
 from marqab.training.saving.calibrate import calibrate
 
@@ -25,26 +27,27 @@ def save_words(card: ModelCard, folded_texts: Iterable[str]) -> None:
     (card.folder / WORDS_FILE).write_text("\n".join(common), encoding="utf-8")
 
 
-def save_seen(card: ModelCard, rows: list[Row], earlier: Iterable[bytes] = ()) -> None:
+def save_seen(card: ModelCard, rows: list[Example], earlier: Iterable[bytes] = ()) -> None:
     digests = {text_digest(row["text"]) for row in rows}.union(earlier)
     (card.folder / SEEN_FILE).write_bytes(b"".join(sorted(digests)))
     card.trained_on = dict(Counter(card.trained_on) + Counter(row["corpus"] for row in rows))
 
 
-def tune(card: ModelCard, dev: list[Row], recipe: Recipe) -> None:
-    """Calibrates the int8 model as it is saved, since that is what users run."""
+def tune(card: ModelCard, dev: list[Example], recipe: Recipe) -> None:
+    """Calibrates and measures the int8 model as it is saved, since that is what users run."""
     card.save()
+    classifier = Classifier(card.folder, "cpu")
     natural = [row for row in dev if "functionality" not in row]
-    rows = [natural[index] for index in tokenise([row["text"] for row in natural]).fitting]
-    texts, classifier = [row["text"] for row in rows], Classifier(card.folder, "cpu")
-    logits = classifier.backend.logits(texts, tokenise(texts))
-    calibrate(card.heads, logits, rows, recipe.ordinary_limits)
+    fitting = tokenise_marked([row["text"] for row in natural]).fitting
+    rows = [natural[i] for i in fitting if natural[i]["corpus"] not in (SAMPLE, RELABELLED)]
+    calibrate(
+        card.heads, classifier.logits([row["text"] for row in rows]), rows, recipe.harmless_limits
+    )
     classifier.card = card
-    pairs = list(zip(rows, classifier.classify(texts), strict=True))
-    card.validated = {
-        flag: [name for name in names if name not in recipe.unvalidated.get(flag, ())]
-        for flag, names in validated(pairs, list(card.thresholds)).items()
-    }
+    results = classifier.classify((row["text"] for row in natural), experimental=True)
+    measured = measurements(list(zip(natural, results, strict=True)), [*card.thresholds, IDENTITY])
+    card.validated = {flag: sorted(measured[flag]) for flag in card.thresholds}
+    card.measured = {flag: measured[flag] for flag in HARM_LABELS}
 
 
 def seal(card: ModelCard, name: str) -> None:

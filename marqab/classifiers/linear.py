@@ -1,0 +1,44 @@
+"""The linear model over character n-grams whose logits are added to the network's.
+
+The two err in different places, so together they are better than either, and this one costs little.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from marqab.classifiers.card import ModelCard, columns
+from marqab.classifiers.scores import Matrix
+from marqab.classifiers.tokens import Integers, Tokens
+
+LINEAR_FILE = "linear.safetensors"
+
+
+def length_scale(counts: Integers) -> Matrix:
+    """What a text's sum of weights is multiplied by, so that long texts do not score higher."""
+    return (1 / (4 * np.sqrt(counts + 4.0))).astype(np.float32)[:, None]
+
+
+def answered_columns(card: ModelCard) -> Sequence[int]:
+    spans = columns(card.heads)
+    return [
+        spans[name].start + value for name, size in card.linear.items() for value in range(size)
+    ]
+
+
+class Linear:
+    def __init__(self, card: ModelCard) -> None:
+        stored = load_file(card.folder / LINEAR_FILE)
+        self._table, self._scales, self._bias = stored["table"], stored["scales"], stored["bias"]
+        self._bits, self._columns = len(self._table).bit_length() - 1, answered_columns(card)
+
+    def add_to(self, logits: Matrix, tokens: Tokens) -> None:
+        """The sums are of whole numbers, so none depends on the rest of the batch."""
+        if not len(tokens.words):
+            return
+        worded = np.flatnonzero(tokens.counts)
+        by_word = tokens.word_sums(self._table, self._bits)
+        sums = np.add.reduceat(by_word[tokens.words], tokens.starts[worded], dtype=np.int32)
+        own = sums.astype(np.float32) * self._scales * length_scale(tokens.counts[worded])
+        logits[worded[:, None], self._columns] += own + self._bias
