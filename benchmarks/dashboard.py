@@ -33,9 +33,9 @@ from benchmarks.http_load import Connection, run
 from marqab.classifiers.classifier import Classifier
 from marqab.post import now
 from marqab.settings import Settings
+from marqab.storage.opening import open_store
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.rates import totals
-from marqab.storage.store import open_store
 from marqab.web.access import team
 
 PARTS = ("queries", "stream", "classify")

@@ -25,9 +25,10 @@ from sqlalchemy import select
 from marqab.post import Post
 from marqab.settings import Settings
 from marqab.storage.collection.dead_letters import count_dead_letters
+from marqab.storage.opening import open_store
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.rates import totals
-from marqab.storage.store import Store, open_store
+from marqab.storage.store import Store
 from marqab.storage.tables import posts as posts_table
 from marqab.storage.write.recount import check_rollups
 from marqab.stream.producer import KafkaSink

@@ -19,10 +19,11 @@ from marqab.labels import CATEGORIES, Result
 from marqab.post import Post, now
 from marqab.settings import load_settings
 from marqab.storage.collection.tags import set_tags
+from marqab.storage.opening import open_store
 from marqab.storage.query import search
 from marqab.storage.query.subjects import save_subject
 from marqab.storage.sql import add_rows
-from marqab.storage.store import Store, open_store
+from marqab.storage.store import Store
 from marqab.storage.tables import posts as posts_table
 from marqab.storage.tables import rollups
 from marqab.storage.tiers import DAY, TIERS

@@ -30,10 +30,11 @@ from benchmarks.fill import fill, made_up
 from marqab.classifiers.classifier import Classifier
 from marqab.post import Post, now
 from marqab.settings import Settings
+from marqab.storage.opening import open_store
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.rates import totals
 from marqab.storage.sql import raw
-from marqab.storage.store import Store, open_store
+from marqab.storage.store import Store
 from marqab.storage.tables import arrivals
 from marqab.storage.tables import posts as posts_table
 from marqab.stream.producer import KafkaSink

@@ -18,8 +18,9 @@ from benchmarks.fill import made_up
 from marqab.labels import Result
 from marqab.post import Post, now
 from marqab.settings import load_settings
+from marqab.storage.opening import open_store
 from marqab.storage.query.words import fold_words
-from marqab.storage.store import Store, open_store
+from marqab.storage.store import Store
 from marqab.storage.tables import arrivals
 from marqab.storage.write.derived import derive, wording_of
 from marqab.storage.write.mentions import load_mentions

@@ -87,7 +87,7 @@ def postgres_url(postgres_server):
 
 @contextmanager
 def _opened(settings):
-    from marqab.storage.store import open_store
+    from marqab.storage.opening import open_store
 
     store = open_store(settings)
     try:

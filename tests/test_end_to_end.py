@@ -5,8 +5,8 @@ import json
 from kafka import KafkaConsumer, TopicPartition
 from sqlalchemy import select
 
+from marqab.storage.opening import open_store
 from marqab.storage.schema import full_metadata
-from marqab.storage.store import open_store
 from tests.crawlers.standin import Site
 from tests.crawlers.standin.threads import AUTHOR_IDS, HANDLES, NAMES
 from tests.services.base import wait_until

@@ -28,7 +28,7 @@ def demo(
     """Stream a synthetic sample through the real model, with the dashboard up. Nothing is kept."""
     say("Classifying the synthetic sample...")
     from marqab.settings import load_settings
-    from marqab.storage.store import open_store
+    from marqab.storage.opening import open_store
     from marqab.stream.logs import configure_logging
     from marqab.web.demo.show import Show
     from marqab.web.server import listen, serve

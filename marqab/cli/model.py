@@ -141,7 +141,7 @@ def promote(
     """Compare a model with the one in use on held-back labels, and switch if it is no worse."""
     from marqab.settings import load_settings
     from marqab.storage import promotion
-    from marqab.storage.store import open_store
+    from marqab.storage.opening import open_store
     from marqab.training.corpora import data
     from marqab.training.measuring.contest import contest
 

@@ -31,7 +31,7 @@ def worker(
 ) -> None:
     """Classify and store posts from Kafka. Run several to go faster."""
     from marqab.settings import load_settings
-    from marqab.storage.store import open_store
+    from marqab.storage.opening import open_store
     from marqab.stream.logs import configure_logging
     from marqab.stream.process import Processor
 

@@ -15,10 +15,12 @@ from marqab.settings import Settings
 from marqab.storage.collection.dead_letters import count_dead_letters
 from marqab.storage.collection.heartbeats import pipeline_status
 from marqab.storage.collection.watches import read_watches
+from marqab.storage.keys import pseudonymiser_for
+from marqab.storage.opening import open_store
 from marqab.storage.promotion import current_model
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.rates import totals
-from marqab.storage.store import Store, open_store
+from marqab.storage.store import Store
 
 # A note is something to know, which stops nothing that is now in use.
 Status = Literal["ok", "note", "failed"]
@@ -147,7 +149,7 @@ class _Doctor:
 
 
 def _key(store: Store) -> Verdict:
-    store.pseudonymiser()
+    pseudonymiser_for(store)
     return "ok", "The key matches the store."
 
 

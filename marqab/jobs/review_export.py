@@ -30,7 +30,7 @@ def corpus_files(store: Store, project: Project, format: str = "jsonl") -> dict[
     """Each file by name. They hold no post id, link or author, and reviewers go by number."""
     check_format(format)
     if not (items := decided_items(store, project)):
-        raise MarqabError(f"{project.name} has no decided item yet.")
+        raise MarqabError("{name} has no decided item yet.", name=project.name)
     rows = [_row(item) for item in items]
     tables = {name: [row for row in rows if row["split"] == name] for name in SPLITS}
     files = {

@@ -2,11 +2,13 @@
 
 import os
 import secrets
+from collections.abc import Iterable
 from pathlib import Path
 
 from marqab.errors import MarqabError
 from marqab.pseudonyms import Pseudonymiser
 from marqab.settings import Settings
+from marqab.storage.collection.watches import public_names
 from marqab.storage.state_keys import FINGERPRINT
 from marqab.storage.store import Store, get_state, set_state
 
@@ -30,6 +32,14 @@ def save_key(settings: Settings, key: str) -> str:
         file.flush()
         os.fsync(descriptor)
     return key
+
+
+def pseudonymiser_for(store: Store, public: Iterable[str] = ()) -> Pseudonymiser:
+    """It leaves the watched accounts unmasked, so that every source gives the same text.
+
+    Raises if this process has another key than the one that the store was filled with.
+    """
+    return Pseudonymiser(checked_key(store), [*public, *public_names(store)])
 
 
 def checked_key(store: Store) -> str:

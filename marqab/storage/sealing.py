@@ -16,7 +16,7 @@ _KeyFromSalt = Callable[[bytes], bytes]
 
 def seal(secret: str, passphrase: str) -> str:
     if len(passphrase) < MIN_PASSPHRASE:
-        raise MarqabError(f"The passphrase needs at least {MIN_PASSPHRASE} characters.")
+        raise MarqabError("The passphrase needs at least {limit} characters.", limit=MIN_PASSPHRASE)
     return _encrypt(secret, partial(_from_passphrase, passphrase))
 
 

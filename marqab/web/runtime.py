@@ -11,8 +11,9 @@ from starlette.requests import HTTPConnection
 from marqab.labels import Result
 from marqab.post import Sink
 from marqab.settings import Settings
+from marqab.storage.opening import open_store
 from marqab.storage.query.subjects import apply_subjects
-from marqab.storage.store import Store, open_store
+from marqab.storage.store import Store
 from marqab.stream.process import Processor
 from marqab.stream.sinks import open_sink
 from marqab.web.access.callers import Callers

@@ -12,7 +12,8 @@ from fastapi import FastAPI
 
 from marqab.errors import MarqabError
 from marqab.settings import Settings
-from marqab.storage.store import Store, open_store
+from marqab.storage.opening import open_store
+from marqab.storage.store import Store
 from marqab.web import tuning
 from marqab.web.access import team
 from marqab.web.access.hosts import base_url

@@ -17,7 +17,14 @@ from marqab.web.pages.render import STATIC, TEMPLATES, environment
 from tests.pages.messages import python_messages
 
 TRANSLATED = [language for language in LANGUAGES if language != "en"]
-UNCONVERTED = ("alerts/", "crawlers/", "jobs/", "storage/")
+UNCONVERTED = (
+    "alerts/",
+    "crawlers/",
+    "jobs/",
+    "storage/alerts/",
+    "storage/collection/",
+    "storage/write/datasets.py",
+)
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +47,8 @@ def first(message):
 
 def messages(language):
     for path in (LOCALES / language).glob("*.po"):
+        if path.stem == "messages":
+            continue
         with path.open("rb") as file:
             yield from (message for message in read_po(file, locale=language) if message.id)
 

@@ -16,7 +16,7 @@ from sqlalchemy.exc import OperationalError
 
 from marqab.jobs import erasing
 from marqab.storage import engines
-from marqab.storage.keys import key_file
+from marqab.storage.keys import key_file, pseudonymiser_for
 from marqab.storage.opening import open_store
 from marqab.storage.upkeep import erasure
 from tests.services.base import wait_until
@@ -37,7 +37,7 @@ def on_disk(settings):
 
 def fill(settings):
     with open_store(settings) as store:
-        store.pseudonymiser()
+        pseudonymiser_for(store)
         put(store, post(1, "zanzibar"), post(2))
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from marqab.errors import MarqabError
 from marqab.labels import HATE_DEFINITION
-from marqab.storage.keys import key_file
+from marqab.storage.keys import key_file, pseudonymiser_for
 from marqab.storage.tables import rollups
 from tests.services.base import free_port
 from tests.storage.samples import at, post, put
@@ -112,19 +112,19 @@ def test_damaged_rollups_are_found_and_rebuilt(store, cli):
 
 
 def test_the_key_is_private_and_another_is_refused(store, configure):
-    store.pseudonymiser()
+    pseudonymiser_for(store)
     path = key_file(store.settings)
     assert sys.platform == "win32" or stat.S_IMODE(path.stat().st_mode) == 0o600
     key = path.read_text().strip()
 
     path.unlink()
     with pytest.raises(MarqabError, match="not here"):
-        store.pseudonymiser()
+        pseudonymiser_for(store)
     configure(pseudonym_key="another key")
     with pytest.raises(MarqabError, match="another pseudonym key"):
-        store.pseudonymiser()
+        pseudonymiser_for(store)
     configure(pseudonym_key=key)
-    assert store.pseudonymiser().fingerprint == store.get_state("key_fingerprint")
+    assert pseudonymiser_for(store).fingerprint == store.get_state("key_fingerprint")
 
 
 def test_a_database_that_cannot_be_opened_is_named_without_its_password(configure, cli, tmp_path):

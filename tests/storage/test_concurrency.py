@@ -3,13 +3,14 @@ import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from marqab.storage.keys import pseudonymiser_for
 from marqab.storage.locks import release_lease, take_lease
+from marqab.storage.opening import open_store
 from marqab.storage.query import events
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.posts import iter_posts
 from marqab.storage.query.rates import totals
 from marqab.storage.query.subjects import save_subject
-from marqab.storage.store import open_store
 from marqab.storage.write import writing
 from marqab.storage.write.recount import check_rollups
 from marqab.storage.write.writing import Written
@@ -131,7 +132,7 @@ def test_an_import_runs_beside_another_process_that_reads_and_writes(
 def test_several_processes_can_open_a_new_store_at_once(settings, postgres_url, configure):
     def fingerprint(_):
         with open_store(settings) as store:
-            return store.pseudonymiser().fingerprint
+            return pseudonymiser_for(store).fingerprint
 
     for url in (None, postgres_url):
         configure(database_url=url)

@@ -8,7 +8,7 @@ from sqlalchemy import inspect, text
 
 from marqab.errors import MarqabError
 from marqab.storage import schema
-from marqab.storage.store import open_store
+from marqab.storage.opening import open_store
 from tests.storage.samples import post, put
 from tests.stream.cluster import stored
 

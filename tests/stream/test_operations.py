@@ -10,6 +10,7 @@ from marqab.storage.collection.coverage import record_coverage, record_run
 from marqab.storage.collection.dead_letters import Letter, keep_dead_letters
 from marqab.storage.collection.heartbeats import beat
 from marqab.storage.collection.pauses import pause_platform
+from marqab.storage.keys import pseudonymiser_for
 from marqab.stream.direct import DirectSink
 from marqab.stream.process import Processor
 from tests.services.base import free_port
@@ -49,7 +50,7 @@ def test_doctor_finds_what_keeps_posts_from_arriving(
     kafka, sqlite_store, configure, run_marqab, tmp_path
 ):
     send(kafka, [post()])
-    sqlite_store.pseudonymiser()
+    pseudonymiser_for(sqlite_store)
     pause_platform(sqlite_store, "x", "checkpoint", "X asked for a check.")
     configure(pseudonym_key="another", browser=tmp_path / "none")
     _, found = doctor(run_marqab)

@@ -17,7 +17,11 @@ MAX_NAME_LENGTH = 100
 def checked_name(kind: str, name: str) -> str:
     name = " ".join(clean(name).split())
     if not 0 < len(name) <= MAX_NAME_LENGTH:
-        raise MarqabError(f"A {kind} needs a name of 1 to {MAX_NAME_LENGTH} characters.")
+        raise MarqabError(
+            "Give a name of 1 to {limit} characters.",
+            limit=MAX_NAME_LENGTH,
+            cli=f"This is the {kind}'s name.",
+        )
     return name
 
 

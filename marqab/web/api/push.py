@@ -10,6 +10,7 @@ from marqab.files.fields.captures import author_key
 from marqab.files.fields.links import platform_name, safe_link
 from marqab.post import Capture
 from marqab.storage.collection.tags import checked_name
+from marqab.storage.keys import pseudonymiser_for
 from marqab.storage.write.rows import MAX_ID_LENGTH
 from marqab.web.api.classify import Text
 from marqab.web.dependencies import SettingsDep, SinkDep, StoreDep, needs
@@ -80,6 +81,6 @@ class Accepted(BaseModel):
 def push_posts(given: Push, store: StoreDep, sink: SinkDep, settings: SettingsDep) -> Accepted:
     """Answers once the posts are durable. Sending one again is harmless, or else an edit."""
     watches = (checked_name("watch", given.watch),) if given.watch else ()
-    pseudonymiser = store.pseudonymiser()
+    pseudonymiser = pseudonymiser_for(store)
     sink.send([pseudonymiser.protect(post.capture(), watches, given.live) for post in given.posts])
     return Accepted(accepted=len(given.posts), queued=bool(settings.kafka))
