@@ -16,7 +16,7 @@ from marqab.storage.collection.dead_letters import count_dead_letters
 from marqab.storage.collection.heartbeats import pipeline_status
 from marqab.storage.collection.watches import read_watches
 from marqab.storage.keys import pseudonymiser_for
-from marqab.storage.opening import open_store
+from marqab.storage.opening import NoStoreError, open_store
 from marqab.storage.promotion import current_model
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.rates import totals
@@ -80,7 +80,9 @@ class _Doctor:
 
     def open(self) -> Verdict:
         try:
-            self.store = open_store(self.settings)
+            self.store = open_store(self.settings, create=False)
+        except NoStoreError as error:
+            return "note", str(error)
         except MarqabError as error:
             return "failed", f"{error} Check MARQAB_DATABASE_URL, and that its server is running."
         counts = totals(self.store, Filters())

@@ -49,6 +49,8 @@ class Feed:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._latest = START
+        # Where each restore took the store back to.
+        self._rewinds: list[str] = []
         self._viewers = 0
         self.closed = False
         self._poller: asyncio.Task[None] | None = None
@@ -66,10 +68,13 @@ class Feed:
         # A cursor from the future belongs to a store that has since been restored or replaced.
         cursor = min(cursor or latest, latest, key=_place)
         self._join(latest)
+        rewinds = len(self._rewinds)
         try:
             yield Arrival(cursor, [])
             checked = monotonic()
             while not self.closed:
+                if rewinds < len(self._rewinds):
+                    cursor, rewinds = self._rewinds[-1], len(self._rewinds)
                 if monotonic() - checked > CHECK_SECONDS:
                     if not await _may_still_read(request):
                         return
@@ -101,7 +106,10 @@ class Feed:
         while self._viewers and not self.closed:
             await asyncio.sleep(POLL_SECONDS)
             try:
-                self._latest = await asyncio.to_thread(latest_cursor, self._store)
+                latest = await asyncio.to_thread(latest_cursor, self._store)
+                if _place(latest) < _place(self._latest):
+                    self._rewinds.append(latest)
+                self._latest = latest
             except Exception as error:
                 log.warning("The event stream cannot reach the database: %s", kind_of(error))
                 await asyncio.sleep(CHECK_SECONDS)

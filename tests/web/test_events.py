@@ -9,6 +9,7 @@ import httpx
 from marqab.storage.access.credentials import list_credentials, revoke
 from marqab.web import feed
 from marqab.web.redraws import RedrawsInTurn
+from tests.services.base import wait_until
 from tests.storage.samples import post, put
 
 
@@ -108,3 +109,17 @@ def test_redraws_take_turns_and_other_requests_do_not_wait_for_them():
         assert not any(request.done() for request in requests)
 
     asyncio.run(asyncio.wait_for(scenario(), 60))
+
+
+def test_an_open_stream_goes_on_after_a_restore(site, cli):
+    with listening(site) as posts:
+        cli("backup", "saved", "--unencrypted")
+        for name in ("lost", "also lost"):
+            put(site.store, post(name))
+        assert ids(posts, 2) == ["lost", "also lost"]
+        live = site.app.state.runtime.feed
+        wait_until(lambda: live._latest == "3-0", "the poll")
+        cli("restore", "saved", "--replace")
+        wait_until(lambda: live._rewinds, "the restore to be noticed")
+        put(site.store, post("new"))
+        assert ids(posts, 1) == ["new"]
