@@ -21,7 +21,18 @@ app = typer.Typer(
 )
 # In the order of `--help`.
 for name in (
-    *("serve", "demo", "collect", "files", "rates", "incidents", "erasure", "store", "backup"),
+    *(
+        "serve",
+        "demo",
+        "collect",
+        "files",
+        "datasets",
+        "rates",
+        "incidents",
+        "erasure",
+        "store",
+        "backup",
+    ),
     *("accounts", "subjects", "alerts", "review", "model", "compare", "operate"),
 ):
     app.add_typer(import_module(f"marqab.cli.{name}").app)

@@ -37,7 +37,7 @@ Output = Annotated[Path | None, Option("--output", "-o", help="A file. Default: 
 def import_files(
     files: Annotated[list[str], Argument(help="Tables, tool exports or saved pages; - is stdin.")],
     watch: Annotated[str | None, Option(help="Count the posts under this watch.")] = None,
-    dataset: Annotated[str | None, Option(help="The dataset for rows with no platform.")] = None,
+    dataset: Annotated[str | None, Option(help="The dataset to add the files to.")] = None,
     preview: Annotated[
         bool, Option("--preview", help="Show how each file would be read, and store nothing.")
     ] = False,
@@ -50,7 +50,7 @@ def import_files(
     from dataclasses import asdict, replace
 
     from marqab.files.records import FileError
-    from marqab.jobs.importing import import_file, preview_file
+    from marqab.jobs.importing import Summary, import_file, preview_file
     from marqab.settings import load_settings
     from marqab.storage.store import open_store
     from marqab.stream.sinks import open_sink
@@ -64,9 +64,11 @@ def import_files(
     with open_store(settings) as store, closing(open_sink(settings, store)) as sink:
         run = partial(import_file, store, sink, options=options, watch=watch, dataset=dataset)
         for path, name in _on_disk(files, settings):
+            summary = Summary(name)
             try:
-                with progress_bar(Path(name).name) as progress:
-                    summary = run(path, name=name, progress=progress, on_reject=_rejecter(name))
+                with progress_bar(Path(name).name) as progress, _saying_what_stays(summary):
+                    rejecter = _rejecter(name)
+                    run(path, name=name, progress=progress, on_reject=rejecter, summary=summary)
             except FileError as error:
                 say(f"Error: {error}")
                 failed = True
@@ -205,6 +207,20 @@ def _on_disk(names: list[str], settings: "Settings") -> Iterator[tuple[Path, str
 
 def _rejecter(name: str) -> Callable[[str], None]:
     return lambda problem: say(f"{name}: rejected {problem}.")
+
+
+@contextmanager
+def _saying_what_stays(summary: "Summary") -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        if summary.number:
+            undo = f'marqab dataset remove "{summary.dataset}" --import {summary.number}'
+            say(f"{summary.file}: stopped part-way. New posts kept: {summary.new}.")
+            say(f"Run the command again to add the rest, or undo it with: {undo}")
+        elif not isinstance(error, Exception):
+            say(f"{summary.file}: stopped. New posts kept: 0.")
+        raise
 
 
 def _report(summary: "Summary") -> None:

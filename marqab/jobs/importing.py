@@ -1,38 +1,47 @@
 """A file's rows, pseudonymised and sent to a sink, with every row accounted for."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from marqab.files.batching import row_batches
 from marqab.files.fields.captures import open_captures
-from marqab.files.fields.identity import Keys, survey
+from marqab.files.fields.identity import SHORTEST_REAL_ID, Keys, survey
 from marqab.files.fields.layouts import MARQAB
 from marqab.files.records import FileError, Reading, ReadOptions, Row
-from marqab.post import Post, Sink
+from marqab.jobs.import_history import History
+from marqab.jobs.page_watches import PageWatches
+from marqab.post import Capture, Post, Sink
 from marqab.storage.store import Store
-from marqab.storage.write.datasets import Comparison, check_name, compare_with_stored, dataset_for
+from marqab.storage.write.datasets import Stored, check_name, compare_with_stored, correct_dates
+from marqab.storage.write.imports import PostKey
 from marqab.translation import Message
 
 LISTED_PROBLEMS = 1000
 # One batch is written while the next is classified.
 _IN_FLIGHT = 2
 
-Progress = Callable[[int, int], None]
+OnProgress = Callable[[int, int], None]
 
 
 @dataclass
 class Summary:
-    """`new`, `stored`, `empty`, `rejected` and `forgotten` add up to `rows`."""
+    """`new`, `stored`, `empty`, `rejected` and `forgotten` add up to `rows`.
+
+    After an interruption, it accounts for the rows that were dealt with until then.
+    """
 
     file: str
     kind: str = ""
     dataset: str | None = None
+    # With `dataset`, this names the import to undo.
+    number: int | None = None
+    platforms: list[str] = field(default_factory=list)
     fields: dict[str, str] = field(default_factory=dict)
     rows: int = 0
     new: int = 0
@@ -40,6 +49,10 @@ class Summary:
     empty: int = 0
     rejected: int = 0
     forgotten: int = 0
+    # Of those already stored, how many were given another date.
+    redated: int = 0
+    # Of the new ones, how many have no date.
+    undated: int = 0
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -76,7 +89,7 @@ def preview_file(
             error.option,
             error.choices,
         )
-        if str(error.option).endswith("_column"):
+        if str(error.option).endswith(("_column", "keep")):
             preview.columns = preview.columns or error.choices
     return preview
 
@@ -91,23 +104,25 @@ def import_file(
     dataset: str | None = None,
     name: str | None = None,
     delete: bool = False,
-    progress: Progress = lambda done, total: None,
+    progress: OnProgress = lambda done, total: None,
     on_reject: Callable[[str], None] = lambda problem: None,
+    summary: Summary | None = None,
 ) -> Summary:
     """Read the file through once, so that one which cannot be read stores nothing, then store it.
 
-    After an interruption, importing it again stores only the rest.
+    After an interruption, a given `summary` says what was stored, and a rerun stores the rest.
     """
     try:
         options = options or ReadOptions(timezone=store.settings.timezone)
         watches = (check_name("watch", watch),) if watch else ()
         dataset = check_name("dataset", dataset) if dataset else None
-        summary = Summary(name or str(path))
-        job = _Import(store, summary, watches, on_reject)
+        summary = summary or Summary(name or str(path))
         with open_captures(path, options, name) as reading:
-            total = job.find_dataset(reading, dataset)
+            found = survey(reading, store.pseudonymiser())
+        history, total = History(store, found, summary.file, dataset), len(found.digests)
         with open_captures(path, options, name) as reading:
-            job.send(reading, sink, lambda done: progress(done, total))
+            job = _Import(store, reading, history, summary, watches, on_reject)
+            job.send(sink, lambda done: progress(done, total))
         return summary
     finally:
         if delete:
@@ -118,105 +133,166 @@ class _Import:
     def __init__(
         self,
         store: Store,
+        reading: Reading,
+        history: History,
         summary: Summary,
         watches: tuple[str, ...],
         on_reject: Callable[[str], None],
     ) -> None:
-        self._store, self._summary = store, summary
+        self._store, self._reading, self._history, self._summary = store, reading, history, summary
         self._watches, self._on_reject = watches, on_reject
-        self._pseudonymiser = store.pseudonymiser()
+        self._pseudonymiser, self._pages = store.pseudonymiser(), PageWatches(store)
+        self._keys = Keys(history.dataset, self._pseudonymiser, reading, history.taken)
+        # How many of the file's posts have been read, and how many of those are new.
+        self._place = self._new = 0
 
-    def find_dataset(self, reading: Reading, chosen: str | None) -> int:
-        """Returns the number of rows."""
-        found = survey(reading, self._pseudonymiser)
-        if found.needs_dataset:
-            dataset = dataset_for(self._store, found.digests, Path(self._summary.file).stem, chosen)
-            self._summary.dataset = dataset.name
-            if other := dataset.resembles:
-                self._summary.notes.append(
-                    Message(
-                        'It shares rows with the dataset "{other}" but too few to be a copy, '
-                        "so it is a new one.",
-                        other=other,
-                        cli=f'--dataset "{other}" adds a file to that one.',
-                    )
-                )
-        return len(found.digests)
-
-    def send(self, reading: Reading, sink: Sink, progress: Callable[[int], None]) -> None:
+    def send(self, sink: Sink, progress: Callable[[int], None]) -> None:
         summary = self._summary
-        summary.kind, summary.fields = reading.kind, reading.fields
-        keys = Keys(summary.dataset, self._pseudonymiser, reading)
-        sending: deque[tuple[Future[None], int]] = deque()
+        summary.kind, summary.fields = self._reading.kind, self._reading.fields
+        sending: deque[tuple[Future[None], Counter[str]]] = deque()
 
         def wait_until(left: int) -> None:
             while len(sending) > left:
-                sent, rows = sending.popleft()
-                sent.result()
-                progress(rows)
+                sending[0][0].result()
+                self._count(sending.popleft()[1])
+                progress(summary.rows)
 
         progress(0)
-        with ThreadPoolExecutor(_IN_FLIGHT) as pool:
-            for rows in row_batches(reading, self._store.settings.batch_size):
-                posts = self._posts(rows, reading, keys)
-                wait_until(_IN_FLIGHT - 1)
-                sending.append((pool.submit(sink.send, posts), summary.rows))
-            wait_until(0)
-        summary.notes += reading.notes
+        try:
+            with ThreadPoolExecutor(_IN_FLIGHT) as pool:
+                for rows in row_batches(self._reading, self._store.settings.batch_size):
+                    wait_until(_IN_FLIGHT)
+                    posts, counts = self._prepare(rows)
+                    sending.append((pool.submit(sink.send, posts), counts))
+                wait_until(0)
+        finally:
+            # The batches that were under way when it stopped are stored all the same.
+            for sent, counts in sending:
+                if sent.exception() is None:
+                    self._count(counts)
+            self._add_notes()
+        self._history.finish()
 
-    def _posts(self, rows: list[Row], reading: Reading, keys: Keys) -> list[Post]:
-        summary = self._summary
-        firsts: list[Post] = []
-        repeats: list[Post] = []
+    def _prepare(self, rows: list[Row]) -> tuple[list[Post], Counter[str]]:
+        counts, start = Counter(rows=len(rows)), self._place
+        posts: dict[int, Post] = {}
+        firsts: dict[int, Post] = {}
         for row in rows:
             if row.problem:
-                self._reject(reading.describe(row))
-            elif row.capture and row.text:
-                is_first = keys.assign(row.capture)
-                post = self._pseudonymiser.protect(row.capture, self._watches)
-                if reading.layout is MARQAB and _is_pseudonym(row.capture.author_id):
-                    post.author = row.capture.author_id
-                (firsts if is_first else repeats).append(post)
+                counts["rejected"] += 1
+                self._reject(self._reading.describe(row))
+            elif not (row.capture and row.text):
+                counts["empty"] += 1
             else:
-                summary.empty += 1
-        known = compare_with_stored(self._store, firsts)
-        if known.differing and reading.fields:
-            _check_ids(known, reading, is_start=not summary.rows)
-        stored, forgotten = known.stored, known.forgotten
-        summary.rows += len(rows)
-        summary.new += len(firsts) - stored - forgotten
-        summary.stored += stored + len(repeats)
-        summary.forgotten += forgotten
-        return firsts + repeats
+                place, self._place = self._place, self._place + 1
+                if self._history.is_erased(place):
+                    counts["forgotten"] += 1
+                    continue
+                is_first = self._give_key(row.capture, place)
+                posts[place] = self._protect(row.capture, row.watch)
+                if is_first:
+                    firsts[place] = posts[place]
+        allowed, stored = compare_with_stored(self._store, list(firsts.values()))
+        if self._reading.fields:
+            _check_ids(allowed, stored, self._reading, is_start=not start)
+        new = [post for post in allowed if post.key not in stored]
+        dates = self._corrected_dates(firsts, stored)
+        self._new += len(new)
+        prints = self._history.fingerprints(range(start, self._place), posts, {p.key for p in new})
+        with self._store.write() as connection:
+            self._history.record(connection, prints, list(posts.values()), self._new)
+            if dates:
+                correct_dates(connection, dates)
+        counts.update(
+            new=len(new),
+            stored=len(stored) + len(posts) - len(firsts),
+            forgotten=len(firsts) - len(allowed),
+            redated=len(dates),
+            undated=sum(post.created_at is None for post in new),
+        )
+        return list(posts.values()), counts
+
+    def _give_key(self, capture: Capture, place: int) -> bool:
+        if twin := self._history.twin_of(place):
+            return self._keys.adopt(capture, twin)
+        if self._history.ignores_ids and not capture.platform:
+            capture.id = ""
+        return self._keys.assign(capture)
+
+    def _protect(self, capture: Capture, page: str | None) -> Post:
+        watches = (*self._watches, self._pages.of(page)) if page else self._watches
+        post = self._pseudonymiser.protect(capture, watches)
+        if self._reading.layout is MARQAB and _is_pseudonym(capture.author_id):
+            post.author = capture.author_id
+        return post
+
+    def _corrected_dates(
+        self, posts: dict[int, Post], stored: dict[PostKey, Stored]
+    ) -> dict[PostKey, datetime | None]:
+        """The latest reading of a file dates its posts, but never those seen later elsewhere."""
+        dates = {}
+        for place, post in posts.items():
+            known = stored.get(post.key)
+            if not known or not known.is_same_text or known.created_at == post.created_at:
+                continue
+            is_ours = self._history.is_loose(place) or known.captured_at <= post.captured_at
+            if self._history.twins.is_reread[place] or (post.created_at and is_ours):
+                dates[post.key] = post.created_at
+        return dates
+
+    def _count(self, counts: Counter[str]) -> None:
+        for name, count in counts.items():
+            setattr(self._summary, name, getattr(self._summary, name) + count)
+
+    def _add_notes(self) -> None:
+        summary, history = self._summary, self._history
+        summary.number, summary.platforms = history.number, sorted(history.platforms)
+        summary.dataset = history.dataset if history.number else None
+        summary.notes += [*history.warnings(), *self._reading.notes]
+        if summary.redated:
+            summary.notes.append(
+                Message("Posts whose dates were corrected: {count:,}.", count=summary.redated)
+            )
+        if summary.undated and ("date" in summary.fields or not summary.fields):
+            summary.notes.append(
+                Message(
+                    "Posts with no date, which count on no timeline: {count:,}.",
+                    count=summary.undated,
+                )
+            )
 
     def _reject(self, problem: str) -> None:
-        self._summary.rejected += 1
         self._on_reject(problem)
         if len(self._summary.problems) < LISTED_PROBLEMS:
             self._summary.problems.append(problem)
 
 
-def _check_ids(known: Comparison, reading: Reading, is_start: bool) -> None:
+def _check_ids(
+    posts: list[Post], stored: dict[PostKey, Stored], reading: Reading, is_start: bool
+) -> None:
     """A sheet that names a platform may still number its own rows, as the last sheet did."""
+    differing = [post for post in posts if post.key in stored and not stored[post.key].is_same_text]
+    if not differing:
+        return
     numbered = [
-        (post, written)
-        for post, written in known.differing
-        if post.id.isdecimal() and len(post.id) < 7 and not post.edited_at
+        post
+        for post in differing
+        if post.id.isdecimal() and len(post.id) < SHORTEST_REAL_ID and not post.edited_at
     ]
     # An edit never changes the time of writing, and never comes to every post of a sheet.
     moved = sum(
         abs(written - post.created_at) > timedelta(days=1)
-        for post, written in numbered
-        if written and post.created_at
+        for post in numbered
+        if (written := stored[post.key].created_at) and post.created_at
     )
-    if is_start and (moved > 1 or len(numbered) >= max(4, 0.9 * known.stored)):
+    if is_start and (moved > 1 or len(numbered) >= max(4, 0.9 * len(stored))):
         raise FileError(
             "ids such as {id} belong to other posts stored under {platform}; if they are only"
             " row numbers, read it with no id column.",
             "id_column",
             ["none"],
-            id=numbered[0][0].id,
-            platform=numbered[0][0].platform,
+            id=numbered[0].id,
+            platform=numbered[0].platform,
             cli="Pass --id-column none.",
         )
     reading.note(Message("Some ids were already stored with another text; both versions are kept."))
@@ -230,4 +306,5 @@ def _previewed(row: Row) -> dict[str, Any]:
     shown = {
         name: getattr(row.capture, name, None) or None for name in ("platform", "id", "created_at")
     }
+    shown |= {"watch": row.watch, "kept": row.capture.kept if row.capture else {}}
     return {"place": row.place, "text": row.text[:500], **shown, "problem": row.problem}

@@ -24,16 +24,21 @@ REMEMBERED = 50
 log = logging.getLogger(__name__)
 
 
+State = Literal["preview", "queued", "running", "done", "failed", "cancelled"]
+
+
 @dataclass
 class Upload:
     id: str
     name: str
-    state: Literal["preview", "queued", "running", "done", "failed", "cancelled"] = "preview"
+    state: State = "preview"
     preview: Preview | None = None
     done: int = 0
     total: int | None = None
     summary: Summary | None = None
     error: str | None = None
+    # Its last batches may still be on their way after it is cancelled.
+    is_writing: bool = False
 
 
 class _Cancelled(Exception):
@@ -46,6 +51,7 @@ class Uploads:
         self._uploads: dict[str, Upload] = {}
         self._timers: dict[str, threading.Timer] = {}
         self._worker = ThreadPoolExecutor(1, "import")
+        self._running: tuple[Upload, Summary] | None = None
         self._lock = threading.RLock()
 
     def receive(self, content: BinaryIO, name: str) -> Upload:
@@ -77,6 +83,9 @@ class Uploads:
             raise NotFoundError("There is no such import; send the file again.")
         return upload
 
+    def is_importing(self) -> bool:
+        return any(upload.is_writing for upload in self.recent())
+
     def preview(self, upload: Upload, options: ReadOptions) -> None:
         _require_unstarted(upload)
         preview = preview_file(self._path(upload), options, name=upload.name)
@@ -95,13 +104,15 @@ class Uploads:
         self._worker.submit(self._import, upload, options, watch, dataset)
 
     def cancel(self, upload: Upload) -> None:
-        """Rows that are already stored stay, and importing the file again adds the rest."""
+        """Rows that are already stored stay, and the summary counts them."""
         with self._lock:
             if upload.state == "preview":
                 self._leave_preview(upload)
                 self._path(upload).unlink(missing_ok=True)
             if upload.state not in ("done", "failed"):
                 upload.state = "cancelled"
+                if self._running and self._running[0] is upload:
+                    upload.summary = self._running[1]
 
     def close(self) -> None:
         for upload in self.recent():
@@ -120,28 +131,36 @@ class Uploads:
             with self._lock:
                 if upload.state == "cancelled":
                     raise _Cancelled
+                self._running = upload, summary
                 upload.state, upload.done, upload.total = "running", done, total
 
-        path = self._path(upload)
+        path, summary = self._path(upload), Summary(upload.name)
+        upload.is_writing = True
         try:
             progress(0, None)
-            upload.summary = import_file(
+            import_file(
                 *(self._store, self._sink(), path, options),
                 watch=watch,
                 dataset=dataset,
                 name=upload.name,
                 progress=progress,
+                summary=summary,
             )
+            state: State = "done"
         except _Cancelled:
-            return
+            state = "cancelled"
         except MarqabError as error:
-            upload.error = error.message
+            state, upload.error = "failed", error.message
         except Exception:
             log.exception("An import failed")
-            upload.error = Message("The import stopped; the server's log says why.")
-        finally:
-            path.unlink(missing_ok=True)
-        upload.state = "failed" if upload.error else "done"
+            state, upload.error = (
+                "failed",
+                Message("The import stopped; the server's log says why."),
+            )
+        path.unlink(missing_ok=True)
+        with self._lock:
+            upload.summary = None if upload.error and not summary.number else summary
+            upload.state, upload.done, upload.is_writing = state, summary.rows, False
 
     def _path(self, upload: Upload) -> Path:
         return self._store.settings.folder("uploads") / upload.id

@@ -6,6 +6,10 @@ import pytest
 
 from marqab.files.fields.captures import open_captures
 from marqab.files.records import ReadOptions
+from marqab.jobs.importing import import_file
+from marqab.stream.direct import DirectSink
+from marqab.stream.process import Processor
+from tests.storage.samples import WordModel
 
 
 @pytest.fixture
@@ -42,3 +46,27 @@ def read(save):
             return list(reading)
 
     return rows
+
+
+@pytest.fixture
+def load_into(save):
+    """For a store, a function that imports a path, or content that it saves under a name."""
+
+    def loader(store):
+        sink = DirectSink(Processor(store, WordModel()))
+
+        def run(name, content=None, encoding="utf-8", **more):
+            path = name if content is None else save(name, content, encoding)
+            summary = import_file(store, sink, path, **more)
+            counts = ("new", "stored", "empty", "rejected", "forgotten")
+            assert sum(getattr(summary, count) for count in counts) == summary.rows
+            return summary
+
+        return run
+
+    return loader
+
+
+@pytest.fixture
+def load(store, load_into):
+    return load_into(store)

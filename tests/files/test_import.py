@@ -12,19 +12,6 @@ from marqab.stream.process import Processor
 from tests.storage.samples import WordModel
 
 
-@pytest.fixture
-def load(store, save):
-    sink = DirectSink(Processor(store, WordModel()))
-
-    def run(name, content, encoding="utf-8", **more):
-        summary = import_file(store, sink, save(name, content, encoding), **more)
-        parts = (summary.new, summary.stored, summary.empty, summary.rejected, summary.forgotten)
-        assert sum(parts) == summary.rows
-        return summary
-
-    return run
-
-
 def stored(store):
     return list(iter_posts(store, Filters()))
 

@@ -1,29 +1,33 @@
-"""Datasets: the homes of imported rows that have no platform, and how a file finds its own."""
+"""Datasets: the names that imported files are kept under, and how a file finds its own."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 from sqlalchemy import Column, Connection, LargeBinary, Table, select
 
 from marqab.errors import MarqabError
 from marqab.masking import is_masked_form
 from marqab.post import DATASET_PREFIX, Post
-from marqab.storage.columns import from_micros
+from marqab.storage.columns import from_micros, micros
 from marqab.storage.sql import fetch_raw
 from marqab.storage.store import Store
 from marqab.storage.tables import CleanText, Id, metadata, posts
-from marqab.storage.write.changes import with_keys
+from marqab.storage.write.changes import apply_changes, load_rows, with_keys
+from marqab.storage.write.imports import PostKey, read_imports
 from marqab.storage.write.tombstones import unburied
 
 MAX_NAME_LENGTH = 80
 # A file that was sorted, filtered or corrected is still the same file; a few equal rows are chance.
 _LEAST_COPIED_ROWS, _COPIED_SHARE = 20, 0.9
+# The id of a row that has none: a digest of its content, and how often that has occurred.
+CONTENT_ID = re.compile(r"[0-9a-f]{16}-\d+")
 _DIGEST = np.dtype("<u8")
 Digests = NDArray[np.uint64]
 
@@ -57,12 +61,12 @@ class _Match(NamedTuple):
     rows: int = 0
 
 
-@dataclass(frozen=True)
-class Comparison:
-    stored: int
-    forgotten: int
-    # The posts that are stored with another text, each with the stored one's date.
-    differing: list[tuple[Post, datetime | None]]
+class Stored(NamedTuple):
+    """What the store has under the key of a post that is being imported."""
+
+    is_same_text: bool
+    created_at: datetime | None
+    captured_at: datetime
 
 
 def dataset_for(store: Store, rows: Sequence[int], stem: str, chosen: str | None) -> Dataset:
@@ -86,23 +90,35 @@ def dataset_for(store: Store, rows: Sequence[int], stem: str, chosen: str | None
 
 def check_name(kind: str, name: str) -> str:
     if not (0 < len(name := name.strip()) <= MAX_NAME_LENGTH and name.isprintable()):
-        raise MarqabError(f"A {kind}'s name has 1 to {MAX_NAME_LENGTH} printable characters.")
+        raise MarqabError("A name has 1 to {limit} printable characters.", limit=MAX_NAME_LENGTH)
     return name.removeprefix(DATASET_PREFIX) if kind == "dataset" else name
 
 
-def compare_with_stored(store: Store, sightings: Sequence[Post]) -> Comparison:
-    query = select(*posts.c["platform", "id", "text", "created_at"])
+def compare_with_stored(
+    store: Store, sightings: Sequence[Post]
+) -> tuple[list[Post], dict[PostKey, Stored]]:
+    """The posts that were not erased, and what is stored of them."""
+    query = select(*posts.c["platform", "id", "text", "created_at", "captured_at"])
     query = query.where(with_keys([post.key for post in sightings]))
     with store.read() as connection:
-        stored = {row[:2]: row[2:] for row in fetch_raw(connection, query)}
+        rows = {row[:2]: row[2:] for row in fetch_raw(connection, query)}
         allowed = unburied(connection, list(sightings))
-    pairs = [(post, stored[post.key]) for post in allowed if post.key in stored]
-    differing = [
-        (post, time and from_micros(time))
-        for post, (text, time) in pairs
-        if text not in ("", post.text) and not is_masked_form(text, post.text)
-    ]
-    return Comparison(len(pairs), len(sightings) - len(allowed), differing)
+    stored = {}
+    for post in allowed:
+        if post.key in rows:
+            text, created, captured = rows[post.key]
+            is_same = text in ("", post.text) or is_masked_form(text, post.text)
+            stored[post.key] = Stored(
+                is_same, created and from_micros(created), from_micros(captured)
+            )
+    return allowed, stored
+
+
+def correct_dates(connection: Connection, dates: Mapping[PostKey, datetime | None]) -> None:
+    """Replace the times of writing. A sighting cannot, unless it is later than the stored one."""
+    rows = [row for row in load_rows(connection, with_keys(dates), lock=True) if row.key in dates]
+    times = {key: date and micros(date) for key, date in dates.items()}
+    apply_changes(connection, changed=[(r, replace(r, created_at=times[r.key])) for r in rows])
 
 
 def _matches(connection: Connection, digests: Digests, chosen: str | None) -> Iterator[_Match]:
@@ -132,8 +148,19 @@ def _overlap(known: Digests, digests: Digests) -> int:
     return 0
 
 
+def name_from(stem: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", stem).strip("-.")[: MAX_NAME_LENGTH - 8] or "import"
+
+
+def dataset_names(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(dataset_files.c.dataset)))
+
+
 def _free_name(connection: Connection, stem: str) -> str:
-    base = re.sub(r"[^\w.-]+", "-", stem).strip("-.")[: MAX_NAME_LENGTH - 8] or "import"
-    taken = set(connection.scalars(select(dataset_files.c.dataset)))
+    base, taken = name_from(stem), dataset_names(connection)
     names = (base if number == 1 else f"{base}-{number}" for number in count(1))
+    # A removed dataset's posts stay under its name while another file also has them.
+    for each in read_imports(connection):
+        own = (name for name in each.platforms if name.startswith(DATASET_PREFIX))
+        taken.update(name.removeprefix(DATASET_PREFIX) for name in own)
     return next(name for name in names if name not in taken)

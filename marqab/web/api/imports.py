@@ -37,6 +37,10 @@ class Options(BaseModel):
     parent_column: Column = None
     thread_column: Column = None
     url_column: Column = None
+    watch_column: Column = None
+    keep: list[str] = Field(
+        default=[], max_length=100, description="Columns to filter and split by."
+    )
     platform: str | None = None
     sheet: str | None = None
     encoding: str | None = None
@@ -44,10 +48,12 @@ class Options(BaseModel):
     date_order: Literal["day-first", "month-first"] | None = None
     timezone: str | None = Field(default=None, description="For times that name no zone.")
     header: bool = True
+    header_row: int | None = Field(default=None, ge=1, le=10**9, description="Its line or row.")
 
     def for_reading(self, settings: Settings) -> ReadOptions:
         given = self.model_dump(include=set(ReadOptions.__dataclass_fields__))
         chosen = {name: value for name, value in given.items() if value not in (None, "")}
+        chosen["keep"] = tuple(filter(None, self.keep))
         return ReadOptions(**{"timezone": settings.timezone, **chosen})
 
 
@@ -110,7 +116,7 @@ def import_progress(upload_id: str, runtime: RuntimeDep) -> Upload:
 
 @router.delete("/{upload_id}", status_code=204)
 def cancel_import(upload_id: str, runtime: RuntimeDep, audit: AuditDep) -> None:
-    """Delete the upload. Rows that are already stored stay."""
+    """Delete the upload. Rows that are already stored stay, and its `summary` counts them."""
     upload = runtime.uploads.get(upload_id)
     runtime.uploads.cancel(upload)
     audit("import.cancel", upload.name)

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from marqab.crawlers.registry import PLATFORMS
+from marqab.jobs.datasets import list_datasets
 from marqab.jobs.watches import get_watch, list_watches, platform_pauses
-from marqab.post import DATASET_PREFIX
 from marqab.storage.collection.coverage import collection_runs
 from marqab.storage.collection.tags import tags_by_watch
 from marqab.storage.query.filters import Filters
@@ -21,15 +21,14 @@ router = APIRouter(prefix="/sources")
 @router.get("", dependencies=[needs("read")])
 def sources(request: Request, runtime: RuntimeDep) -> Response:
     store = runtime.store
-    platforms = rates(store, Filters(), "platform")
     return render(
         request,
         "sources/list.html",
         platforms=[name for name, platform in PLATFORMS.items() if not platform.any_site],
         watches=list_watches(store, runtime.settings),
         stored={row["watch"]: row for row in rates(store, Filters(), "watch")},
-        has_posts=bool(platforms),
-        datasets=[row for row in platforms if row["platform"].startswith(DATASET_PREFIX)],
+        has_posts=bool(rates(store, Filters(), "platform")),
+        datasets=list_datasets(store),
         tags=tags_by_watch(store),
         pauses=platform_pauses(store),
         uploads=runtime.uploads.recent(),
@@ -52,6 +51,7 @@ def upload(
     request: Request, upload_id: str, runtime: RuntimeDep, options: Annotated[Options, Query()]
 ) -> Response:
     found = runtime.uploads.get(upload_id)
+    options.keep += request.query_params.getlist("keep[]")
     if found.state == "preview":
         runtime.uploads.preview(found, options.for_reading(runtime.settings))
     return render(request, "sources/import.html", upload=found, options=options)

@@ -1,0 +1,67 @@
+"""Listing what was imported, and undoing it."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from marqab.errors import NotFoundError
+from marqab.post import DATASET_PREFIX
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.rates import rates
+from marqab.storage.store import Store
+from marqab.storage.upkeep.undoing import Undone, undo
+from marqab.storage.write.imports import Import, read_imports
+
+
+@dataclass(frozen=True)
+class DatasetStatus:
+    name: str
+    posts: int
+    # Where its posts are. Those with no platform of their own are under `dataset:NAME`.
+    platforms: list[str]
+    # The first release kept no record of its imports, so this may be empty.
+    imports: list[Import]
+
+
+def list_datasets(store: Store) -> list[DatasetStatus]:
+    sizes = {
+        row["platform"]: row["posts"] + row["unassessed"]
+        for row in rates(store, Filters(), "platform")
+    }
+    imports = defaultdict(list)
+    with store.read() as connection:
+        for each in read_imports(connection):
+            imports[each.dataset].append(each)
+    recorded = {name for own in imports.values() for each in own for name in each.platforms}
+    older = (name for name in sizes.keys() - recorded if name.startswith(DATASET_PREFIX))
+    names = {*imports, *(name.removeprefix(DATASET_PREFIX) for name in older)}
+    return [_status(name, imports[name], sizes) for name in sorted(names)]
+
+
+def remove_dataset(store: Store, name: str) -> Undone:
+    name = name.strip().removeprefix(DATASET_PREFIX)
+    for dataset in list_datasets(store):
+        if dataset.name == name:
+            return undo(store, dataset.imports, name)
+    raise NotFoundError(
+        "There is no dataset named {name!r}.", name=name, cli="`marqab dataset list` shows them."
+    )
+
+
+def undo_import(store: Store, name: str, number: int) -> Undone:
+    with store.read() as connection:
+        own = [each for each in read_imports(connection) if each.dataset == name]
+    if not (chosen := [each for each in own if each.number == number]):
+        raise NotFoundError(
+            "The dataset {name!r} has no such import; it may have been undone or imported again.",
+            name=name,
+            cli="`marqab dataset list` shows them.",
+        )
+    return undo(store, chosen)
+
+
+def _status(name: str, imports: list[Import], sizes: dict[str, int]) -> DatasetStatus:
+    home = f"{DATASET_PREFIX}{name}"
+    platforms = sorted({platform for each in imports for platform in each.platforms}) or [home]
+    # On a shared platform, only the records can tell its posts from the others.
+    posts = sizes.get(home, 0) if platforms == [home] else sum(each.posts for each in imports)
+    return DatasetStatus(name, posts, platforms, imports)

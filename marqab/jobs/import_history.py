@@ -1,0 +1,143 @@
+"""One import's dealings with those before it: which rows they had, and the record it leaves."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from sqlalchemy import Connection
+
+from marqab.files.fields.identity import Survey, text_and_id_digests
+from marqab.files.fields.twins import Earlier, Twins
+from marqab.post import DATASET_PREFIX, Capture, Post
+from marqab.storage.columns import EPOCH
+from marqab.storage.store import Store
+from marqab.storage.write import imports as records
+from marqab.storage.write.datasets import CONTENT_ID, Dataset, dataset_for, dataset_names, name_from
+from marqab.storage.write.imports import FINGERPRINT, Fingerprints, PostKey
+from marqab.translation import Message
+
+
+class History:
+    """Making one settles the file's dataset. Rows are known by their place among its posts."""
+
+    def __init__(self, store: Store, found: Survey, file: str, chosen: str | None) -> None:
+        self._store, self._file, self._rows = store, Path(file).name, found.fingerprints
+        self._pseudonymiser = store.pseudonymiser()
+        self.twins = Twins(found)
+        self._added = [np.zeros(0, np.uint64)]
+        self.platforms: set[str] = set()
+        self.number: int | None = None
+        self._seen_until = EPOCH
+        with store.read() as connection:
+            known = dataset_names(connection)
+            platforms = set()
+            for earlier, its_platforms in self._earlier(connection, chosen, known):
+                before = np.count_nonzero(self.twins.keys)
+                self.twins.compare(earlier)
+                if np.count_nonzero(self.twins.keys) > before:
+                    platforms.update(its_platforms)
+            self._find_posts(connection, platforms)
+        self._imported = np.unique(np.concatenate(self._added))
+        stem, chosen = Path(file).stem, chosen or self.twins.home
+        self._dataset = (
+            dataset_for(store, found.digests, stem, chosen) if len(self._rows) else Dataset("")
+        )
+        self.dataset = self._dataset.name
+        # Its new rows must not take the ids that the dataset's rows had before they moved down.
+        self.ignores_ids = self.twins.is_renumbered and self.dataset in known
+
+    def twin_of(self, place: int) -> PostKey | None:
+        return self._posts.get(int(self.twins.keys[place])) if self.is_loose(place) else None
+
+    def is_loose(self, place: int) -> bool:
+        return bool(self._rows["loose"][place])
+
+    def is_erased(self, place: int) -> bool:
+        return bool(self._erased) and int(self.twins.keys[place]) in self._erased
+
+    @property
+    def taken(self) -> set[int]:
+        return self._posts.keys() | self._erased
+
+    def warnings(self) -> Iterator[str]:
+        doubts = dict(self.twins.doubts)
+        if self._dataset.resembles and not self.twins.keys.any():
+            doubts.setdefault(self._dataset.resembles, 0)
+        for other in doubts.keys() - {self.dataset}:
+            yield Message(
+                'Some rows have the texts of rows in the dataset "{other}", and were counted as '
+                "new posts. If they are the same posts, undo one of the imports, or import this "
+                "file into that dataset.",
+                other=other,
+                cli=f'See `marqab dataset remove` and --dataset "{other}".',
+            )
+
+    def fingerprints(
+        self, places: range, posts: dict[int, Post], new: set[PostKey]
+    ) -> Fingerprints:
+        """A batch's record. A row with no post here is the twin of an erased one."""
+        rows = self._rows[places.start : places.stop].copy()
+        rows["key"] = self.twins.keys[places.start : places.stop]
+        at = [place - places.start for place in posts]
+        rows["key"][at] = np.array([records.key_digest(*p.key) for p in posts.values()], np.uint64)
+        rows["added"][at] = [post.key in new for post in posts.values()]
+        imported = self._imported
+        rows["added"] |= imported.searchsorted(rows["key"], "right") > imported.searchsorted(
+            rows["key"]
+        )
+        return rows
+
+    def record(
+        self, connection: Connection, rows: Fingerprints, posts: list[Post], new: int
+    ) -> None:
+        """Call it before the batch is sent, so that whatever is stored can be undone."""
+        if posts:
+            latest = max(post.captured_at for post in posts)
+            self._seen_until = max(self._seen_until, latest)
+            self.platforms.update(post.platform for post in posts)
+        elif not self.number:
+            return
+        self.number = self.number or records.start_record(
+            connection, self.dataset, self._file, self._seen_until
+        )
+        records.add_fingerprints(connection, self.number, rows)
+        facts = {"posts": new, "platforms": self.platforms, "seen_until": self._seen_until}
+        records.change_record(connection, self.number, **facts)
+
+    def finish(self) -> None:
+        if self.number:
+            with self._store.write(exclusive=True) as connection:
+                records.finish_record(connection, self.number, self.dataset)
+
+    def _earlier(
+        self, connection: Connection, chosen: str | None, datasets: set[str]
+    ) -> Iterator[tuple[Earlier, tuple[str, ...]]]:
+        imports = records.read_imports(connection)
+        for each in imports:
+            rows = records.read_fingerprints(connection, each.number)
+            self._added.append(rows["key"][rows["added"]])
+            is_chosen = each.dataset == chosen
+            is_namesake = is_chosen or Path(each.file).stem == Path(self._file).stem
+            yield Earlier(each.dataset, rows, is_namesake, is_chosen), each.platforms
+        name = chosen or name_from(Path(self._file).stem)
+        if name in datasets - {each.dataset for each in imports}:
+            home = f"{DATASET_PREFIX}{name}"
+            yield Earlier(name, self._unrecorded(connection, home), True, bool(chosen)), (home,)
+
+    def _unrecorded(self, connection: Connection, platform: str) -> Fingerprints:
+        """What can be told of a dataset from the first release, which recorded no rows."""
+        rows = []
+        for key, post in records.stored_keys(connection, [platform], "text"):
+            own_id = "" if CONTENT_ID.fullmatch(post.id) else post.id
+            capture = Capture(platform="", id=own_id, text=post.text)
+            rows.append(
+                (0, *text_and_id_digests(capture, self._pseudonymiser), 0, key, True, False)
+            )
+        return np.array(rows, FINGERPRINT)
+
+    def _find_posts(self, connection: Connection, platforms: set[str]) -> None:
+        """A twin that is neither stored nor erased was never sent, or is still in Kafka."""
+        wanted = set(self.twins.keys[self._rows["loose"]].tolist()) - {0}
+        stored = records.stored_keys(connection, platforms) if wanted else ()
+        self._posts = {key: (post.platform, post.id) for key, post in stored if key in wanted}
+        self._erased = wanted & records.erased_keys(connection) if wanted else set()

@@ -1,0 +1,168 @@
+"""A file imported again, in part or with other options, counts once, and can be undone."""
+
+import json
+import os
+
+import pytest
+
+from marqab.files.records import FileError, ReadOptions
+from marqab.jobs import datasets
+from marqab.jobs.erasing import forget
+from marqab.jobs.importing import Summary
+from marqab.jobs.watches import add_watch
+from marqab.post import now
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.posts import iter_posts
+from marqab.storage.query.rates import rates, totals
+from marqab.storage.review.incidents import mark_incident
+from marqab.storage.write.imports import imports
+from tests.storage.samples import post, put
+
+
+def stored(store):
+    return sorted(iter_posts(store, Filters()), key=lambda post: post["text"])
+
+
+def sheet(numbers, ids=None, date="2026-01-{:02} 10:15"):
+    """`ids` is the first row's number, or None for no ids."""
+    rows = ((place + (ids or 0), f"نص {n},{date.format(n)}") for place, n in enumerate(numbers))
+    lines = [f"{id},{row}" if ids else row for id, row in rows]
+    return "\n".join(["id,text,date" if ids else "text,date", *lines])
+
+
+@pytest.mark.parametrize("start", ["n,", "id,", "id,platform,"])
+def test_corrected_options_correct_the_dates(store, load, save, start):
+    own = "{},x," if "platform" in start else "{},"
+    rows = [f"{own.format(n)}{text},03/04/2026 10:00,2026-02-01" for n, text in enumerate("ننل")]
+    content = "\n".join([f"{start}text,date,written", *rows])
+    assert load("a.csv", content, options=ReadOptions(date_order="day-first")).new == 3
+    for options, date in [
+        ({"date_order": "month-first"}, "2026-03-04 10:00"),
+        ({"date_order": "month-first", "timezone": "Asia/Beirut"}, "2026-03-04 08:00"),
+        ({"date_column": "none"}, "None"),
+        ({"date_column": "written"}, "2026-02-01 00:00"),
+    ]:
+        os.utime(path := save("copy.csv", content), (1e9, 1e9))
+        summary = load(path, options=ReadOptions(**options))
+        assert (summary.new, summary.stored, summary.redated) == (0, 3, 3)
+        assert [str(post["created_at"])[:16] for post in stored(store)] == [date] * 3
+    assert [row["posts"] for row in rates(store, Filters(), "day")] == [3]
+    assert [len(each.imports) for each in datasets.list_datasets(store)] == [1]
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_dates_corrected_in_the_file_itself(sqlite_store, load_into, recorded):
+    load = load_into(sqlite_store)
+    load("a.csv", sheet([1, 2, 3]))
+    if not recorded:
+        with sqlite_store.write() as connection:
+            connection.execute(imports.delete())
+    assert load("a.csv", sheet([1, 2, 3], date="2026-02-{:02} 10:15")).redated == 3
+    other = load("march.csv", sheet([1, 2, 3], date="2026-03-{:02} 10:15"))
+    assert other.new == 3 and 'dataset "a"' in other.notes[0]
+    assert datasets.remove_dataset(sqlite_store, "a").removed == 3
+
+
+@pytest.mark.parametrize("ids", [None, 1])
+@pytest.mark.parametrize("date", ["2026-01-{:02} 10:15", ""])
+def test_a_row_added_at_the_top_and_overlapping_weeks_count_once(
+    sqlite_store, load_into, ids, date
+):
+    load = load_into(sqlite_store)
+    load("week1.csv", sheet([2, 3], ids, date))
+    assert load("week1.csv", sheet([1, 2, 3], ids, date)).new == 1
+    assert load("week1.csv", sheet(range(1, 9), ids, date)).new == 5
+    assert load("week2.csv", sheet(range(6, 14), ids, date)).new == 5
+    assert load("week2.csv", sheet(range(6, 14), ids, date)).new == 0
+    assert {post["text"] for post in stored(sqlite_store)} == {f"نص {n}" for n in range(1, 14)}
+    undone = datasets.remove_dataset(sqlite_store, "week1")
+    assert (undone.removed, undone.left) == (5, 3)
+    assert [(each.name, each.posts) for each in datasets.list_datasets(sqlite_store)] == [
+        ("week2", 8)
+    ]
+    assert datasets.remove_dataset(sqlite_store, "week2").removed == 8
+
+
+def test_one_shared_row_counts_once_if_it_has_a_time_and_else_is_pointed_out(
+    sqlite_store, load_into
+):
+    load = load_into(sqlite_store)
+    load("a.csv", sheet([1, 2, 3]))
+    assert load("b.csv", sheet([3, 4, 5])).new == 2
+    load("c.csv", sheet([6, 7, 8], date=""))
+    unsure = load("d.csv", sheet([8, 9, 10], date=""))
+    assert unsure.new == 3 and 'dataset "c"' in unsure.notes[0]
+
+
+def test_equal_texts_by_other_authors_or_with_other_ids_are_other_posts(sqlite_store, load_into):
+    load = load_into(sqlite_store)
+    for name, header, starts in [("a", "author", "abc"), ("b", "id", ["11", "12", "13"])]:
+        for copy in ("", "0"):
+            rows = (
+                f"{copy and 7}{start},{name} {n},2026-01-05 10:15" for n, start in enumerate(starts)
+            )
+            assert load(f"{name}{copy}.csv", "\n".join([f"{header},text,date", *rows])).new == 3
+
+
+def test_an_erased_post_does_not_return_under_another_date(store, load):
+    load("a.csv", sheet([1, 2]))
+    gone = stored(store)[0]
+    forget(store, [(gone["platform"], gone["id"])])
+    again = load("a.csv", sheet([1, 2]), options=ReadOptions(timezone="Asia/Beirut"))
+    assert (again.new, again.forgotten, len(stored(store))) == (0, 1, 1)
+
+
+def test_undoing_leaves_what_came_from_elsewhere_and_allows_a_new_import(store, load):
+    put(store, post(1, "قبل"))
+    content = "id,platform,text\n1,x,قبل\n2,x,بعد\n3,x,حادثة\n4,x,وحده\n"
+    summary = load("a.csv", content)
+    put(store, post(2, "بعد", captured_at=now()))
+    mark_incident(store, "x", "3", "tester")
+    undone = datasets.undo_import(store, summary.dataset, summary.number)
+    assert (undone.removed, undone.left, totals(store, Filters())["posts"]) == (1, 2, 3)
+    assert datasets.list_datasets(store) == []
+    again = load("a.csv", content)
+    assert (again.new, again.dataset) == (1, "a")
+
+
+def test_an_interrupted_import_says_what_it_kept_and_can_be_undone(store, load):
+    store.settings.batch_size, summary = 2, Summary("a.csv")
+
+    def interrupt(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        load("a.csv", sheet(range(1, 21)), progress=interrupt, summary=summary)
+    assert 0 < summary.new == len(stored(store)) < 20
+    assert not datasets.list_datasets(store)[0].imports[0].finished
+    assert datasets.undo_import(store, "a", summary.number).removed == summary.new
+
+
+def test_rows_go_under_their_pages_and_keep_only_the_chosen_columns(store, load):
+    add_watch(store, store.settings, "https://www.facebook.com/DailyNews", "News")
+    content = (
+        "text,author,page,Region,party\n"
+        "أ,Nadia,news,Beirut,A\nب,Sami,facebook.com/dailynews/,beirut ,A\nج,Sami,صفحة,,B\n"
+    )
+    assert load("a.csv", content).new == 3
+    assert (
+        load("a.csv", content, options=ReadOptions(watch_column="page", keep=("region",))).new == 0
+    )
+    assert [(post["watches"], post["kept"]) for post in stored(store)] == [
+        *[(["News"], {"region": "Beirut"})] * 2,
+        (["صفحة"], {}),
+    ]
+    with pytest.raises(FileError, match="writers"):
+        load("a.csv", content, options=ReadOptions(keep=("author",)))
+    many = "text,code\n" + "".join(f"نص,c{n}\n" for n in range(1001))
+    with pytest.raises(FileError, match="different values"):
+        load("b.csv", many, options=ReadOptions(keep=("code",)))
+
+
+def test_the_commands_keep_columns_and_list_and_remove_datasets(cli, save):
+    path = save("a.csv", "Report\ntext,page,region\nصباح الخير,p,r\n")
+    cli("import", path, "--header-row", "2", "--watch-column", "page", "--keep", "region")
+    (listed,) = json.loads(cli("dataset", "list", "--format", "json").stdout)
+    assert (listed["name"], listed["posts"]) == ("a", 1)
+    assert "Posts removed: 1." in cli("dataset", "remove", "a").stdout
