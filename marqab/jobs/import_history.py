@@ -10,6 +10,7 @@ from marqab.files.fields.identity import Survey, text_and_id_digests
 from marqab.files.fields.twins import Earlier, Twins
 from marqab.post import DATASET_PREFIX, Capture, Post
 from marqab.storage.columns import EPOCH
+from marqab.storage.keys import pseudonymiser_for
 from marqab.storage.store import Store
 from marqab.storage.write import imports as records
 from marqab.storage.write.datasets import CONTENT_ID, Dataset, dataset_for, dataset_names, name_from
@@ -22,7 +23,7 @@ class History:
 
     def __init__(self, store: Store, found: Survey, file: str, chosen: str | None) -> None:
         self._store, self._file, self._rows = store, Path(file).name, found.fingerprints
-        self._pseudonymiser = store.pseudonymiser()
+        self._pseudonymiser = pseudonymiser_for(store)
         self.twins = Twins(found)
         self._added = [np.zeros(0, np.uint64)]
         self.platforms: set[str] = set()
@@ -30,7 +31,7 @@ class History:
         self._seen_until = EPOCH
         with store.read() as connection:
             known = dataset_names(connection)
-            platforms = set()
+            platforms: set[str] = set()
             for earlier, its_platforms in self._earlier(connection, chosen, known):
                 before = np.count_nonzero(self.twins.keys)
                 self.twins.compare(earlier)

@@ -17,6 +17,7 @@ from marqab.files.records import FileError, Reading, ReadOptions, Row
 from marqab.jobs.import_history import History
 from marqab.jobs.page_watches import PageWatches
 from marqab.post import Capture, Post, Sink
+from marqab.storage.keys import pseudonymiser_for
 from marqab.storage.store import Store
 from marqab.storage.write.datasets import Stored, check_name, compare_with_stored, correct_dates
 from marqab.storage.write.imports import PostKey
@@ -118,7 +119,7 @@ def import_file(
         dataset = check_name("dataset", dataset) if dataset else None
         summary = summary or Summary(name or str(path))
         with open_captures(path, options, name) as reading:
-            found = survey(reading, store.pseudonymiser())
+            found = survey(reading, pseudonymiser_for(store))
         history, total = History(store, found, summary.file, dataset), len(found.digests)
         with open_captures(path, options, name) as reading:
             job = _Import(store, reading, history, summary, watches, on_reject)
@@ -141,7 +142,7 @@ class _Import:
     ) -> None:
         self._store, self._reading, self._history, self._summary = store, reading, history, summary
         self._watches, self._on_reject = watches, on_reject
-        self._pseudonymiser, self._pages = store.pseudonymiser(), PageWatches(store)
+        self._pseudonymiser, self._pages = pseudonymiser_for(store), PageWatches(store)
         self._keys = Keys(history.dataset, self._pseudonymiser, reading, history.taken)
         # How many of the file's posts have been read, and how many of those are new.
         self._place = self._new = 0

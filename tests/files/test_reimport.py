@@ -117,7 +117,7 @@ def test_undoing_leaves_what_came_from_elsewhere_and_allows_a_new_import(store, 
     content = "id,platform,text\n1,x,قبل\n2,x,بعد\n3,x,حادثة\n4,x,وحده\n"
     summary = load("a.csv", content)
     put(store, post(2, "بعد", captured_at=now()))
-    mark_incident(store, "x", "3", "tester")
+    mark_incident(store, "x", "3")
     undone = datasets.undo_import(store, summary.dataset, summary.number)
     assert (undone.removed, undone.left, totals(store, Filters())["posts"]) == (1, 2, 3)
     assert datasets.list_datasets(store) == []

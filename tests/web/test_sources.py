@@ -133,6 +133,17 @@ def test_stopping_the_server_stops_an_import_and_deletes_its_file(site):
     wait_until(sending.is_set, "the first batch")
     runtime.close()
     assert (runtime.uploads.recent()[0].state, kept(site)) == ("cancelled", [])
+    assert runtime.uploads.recent()[0].summary.new == 2
+
+
+def test_an_import_keeps_columns_and_is_undone(site):
+    admin = site.client()
+    done = finished(admin, upload(admin, start="true", keep=["ملاحظة"], watch_column="الرقم"))
+    assert len(admin.get("/api/v1/rates", params={"by": "ملاحظة"}).json()) == 2
+    (dataset,) = admin.get("/api/v1/datasets").json()
+    address, number = f"/api/v1/datasets/{dataset['name']}", done["summary"]["number"]
+    assert admin.delete(address, params={"import": number}).json() == {"removed": 2, "left": 0}
+    assert admin.delete(address).status_code == 404
 
 
 def test_an_upload_may_be_larger_than_other_bodies(site):

@@ -137,9 +137,9 @@ class DateReader:
         return datetime.combine(self._day(rest), clock, clock.tzinfo or zone)
 
     def _day(self, text: str) -> date:
-        if month := _MONTH.search(text):
-            numbers = re.findall(r"\d+", f"{text[: month.start()]} {text[month.end() :]}")
-            text = f" {month.lastgroup} ".join(numbers)
+        if named := _MONTH.search(text):
+            numbers = re.findall(r"\d+", f"{text[: named.start()]} {text[named.end() :]}")
+            text = f" {named.lastgroup} ".join(numbers)
         if len(re.findall(r"\d+", text)) > 3:
             raise ValueError(text)
         if match := _YEAR_FIRST.search(text):

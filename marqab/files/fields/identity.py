@@ -96,7 +96,11 @@ class Keys:
     """
 
     def __init__(
-        self, dataset: str, pseudonymiser: Pseudonymiser, reading: Reading, taken: Container[int]
+        self,
+        dataset: str,
+        pseudonymiser: Pseudonymiser,
+        reading: Reading,
+        taken: Container[int] = (),
     ) -> None:
         self._dataset, self._pseudonymiser, self._reading = dataset, pseudonymiser, reading
         self._taken = taken
