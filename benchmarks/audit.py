@@ -1,6 +1,7 @@
 """Do an audit's 95% intervals cover the true rate, and are they narrower than a plain sample's?
 
-Streams are resampled, at set true rates, from labelled rows that the model has scored.
+Streams are resampled, at set true rates, from labelled rows that the model has scored. First,
+`coverage.py` tries the intervals of flagged rates on threads and copies.
 """
 
 import argparse
@@ -12,6 +13,9 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import binom
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from benchmarks import coverage as threads
 from marqab import Classifier
 from marqab.intervals import share
 from marqab.review import design
@@ -114,7 +118,12 @@ def main() -> None:
     parser.add_argument("--corpora", type=Path, default=DEV)
     for name, default in (("size", 200_000), ("labels", 300), ("trials", 4000), ("seed", 0)):
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--days", type=int, default=200, help="of each scene of threads")
+    parser.add_argument("--threads-only", action="store_true")
     options = parser.parse_args()
+    threads_met = threads.report(options.days, np.random.default_rng(options.seed))
+    if options.threads_only:
+        sys.exit(int(not threads_met))
     start, rows, missed = time.perf_counter(), scored_rows(options.corpora), False
     random = np.random.default_rng(options.seed)
     print("true  flagged  estimate  coverage  width  precision  recall  useless  by dialect")
@@ -136,7 +145,7 @@ def main() -> None:
     print("Width is a share of Wilson's on a simple random sample. After it, all is coverage.")
     print(f"Targets: coverage {LEAST_COVERAGE:.0%}, width {MOST_WIDTH}.", end=" ")
     print(f"{'Missed' if missed else 'Met'}, in {time.perf_counter() - start:.0f} s.")
-    sys.exit(int(missed))
+    sys.exit(int(missed or not threads_met))
 
 
 if __name__ == "__main__":

@@ -15,10 +15,11 @@ from marqab.facets import SPLITS, STEPS, Facet, kept_split
 from marqab.groups import OTHER_GROUP
 from marqab.intervals import share as share
 from marqab.storage.query.choices import kept_values
-from marqab.storage.query.counts import Counts, Unmeasured, count
+from marqab.storage.query.counts import Counts, Unmeasured, count, count_all
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.grouping import Key
 from marqab.storage.query.rate import Rate, rate_row
+from marqab.storage.query.sample import Sample
 from marqab.storage.query.timeline import step_edges
 from marqab.storage.store import Store
 
@@ -38,6 +39,7 @@ class Rates:
         zone: tzinfo = UTC,
     ) -> None:
         self._store, self._filters, self._unmeasured, self._zone = store, filters, unmeasured, zone
+        self._sample: Sample | None = None
 
     def total(self) -> Rate:
         return self.by()[0]
@@ -56,11 +58,26 @@ class Rates:
             if step and not edges:
                 return []
             table = _Table(connection, self._filters, facets, edges, self._unmeasured)
-        order = [asked[name].name if name in asked else "start" for name in names]
-        rows = [
-            table.heading(key, order) | rate_row(table.counts(key)) for key in table.keys(order)
-        ]
-        return cast(list[Rate], rows)
+            order = [asked[name].name if name in asked else "start" for name in names]
+            counts = {key: table.counts(key) for key in table.keys(order)}
+            effects = self._effects(connection, facets, table.seconds, counts)
+        rows = (
+            table.heading(key, order) | rate_row(counts[key], own)
+            for key, own in zip(counts, effects, strict=True)
+        )
+        return cast(list[Rate], list(rows))
+
+    def _effects(
+        self, connection: Connection, facets: list[Facet], edges: list[int], rows: dict[Key, Counts]
+    ) -> list[dict[str, float]]:
+        if not any(counts["posts"] for counts in rows.values()):
+            return [{} for _ in rows]
+        if self._sample is None:
+            is_whole = () in rows and not TARGETS & self._filters.to_json().keys()
+            plain = self._filters.without(*TARGETS)
+            whole = rows[()] if is_whole else count_all(connection, plain)
+            self._sample = Sample(connection, self._filters, whole)
+        return self._sample.effects(connection, facets, edges, rows)
 
 
 def totals(store: Store, filters: Filters, unmeasured: Unmeasured | None = None) -> Rate:
@@ -123,14 +140,14 @@ class _Table:
     ) -> None:
         self.filters, self.edges = filters, edges
         self.parts: list[Facet | None] = [*([None] if edges else []), *facets]
-        seconds = [int(edge.timestamp()) for edge in edges]
+        self.seconds = [int(edge.timestamp()) for edge in edges]
 
         def counted(narrowing: frozenset[str]) -> _Narrowed:
             ignored = TARGETS - narrowing
             places = [n for n, f in enumerate(self.parts) if f is None or f.field not in ignored]
             own = [facet for facet in facets if facet.field not in ignored]
             chosen = filters.without(*ignored)
-            return _Narrowed(places, count(connection, chosen, own, unmeasured, seconds))
+            return _Narrowed(places, count(connection, chosen, own, unmeasured, self.seconds))
 
         self.targets = TARGETS & {*filters.to_json(), *(facet.field for facet in facets)}
         needed = {each.narrowed_by & self.targets for each in COUNTS}

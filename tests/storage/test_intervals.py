@@ -1,0 +1,59 @@
+"""Intervals allow for threads and copies, and are no wider than Wilson's without them."""
+
+from datetime import timedelta
+
+import numpy as np
+import pytest
+
+from benchmarks.coverage import SHAPES, Scene, measure
+from benchmarks.fill import vocabulary
+from marqab.intervals import share
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.rates import rates, totals
+from marqab.web.pages.change import change
+from tests.storage.samples import at, post, put
+
+CAMPAIGN = "هؤلاء الغرباء يسرقون بيوتنا وأعمالنا ويجب طردهم من كل مدينة وقرية اليوم قبل الغد"
+
+
+def texts(first, number, **fields):
+    words = vocabulary()
+    ids = range(first, first + number)
+    return [post(n, " ".join(words[5 * n : 5 * n + 5]), **fields) for n in ids]
+
+
+@pytest.mark.parametrize(("correlation", "most_posts"), [(0, 20_000), (0.15, 20_000), (0.15, 5000)])
+def test_daily_intervals_cover_the_long_run_rate(correlation, most_posts, monkeypatch):
+    monkeypatch.setattr("marqab.storage.query.sample.MOST_POSTS", most_posts)
+    scene = Scene("", SHAPES["15 threads of 10-50"], correlation)
+
+    held, wilson_held, width, marked = measure(scene, 30, np.random.default_rng(1))
+
+    assert held >= 0.9 and marked <= 0.15
+    assert wilson_held < 0.8 if correlation else width < 1.1
+
+
+def test_copies_do_not_make_a_flat_period_a_rise(store):
+    for first, day in ((0, at()), (1000, at(days=1))):
+        put(store, *texts(first, 950, created_at=day))
+        put(store, *texts(first + 950, 50, created_at=day), label="hate", groups=["women"])
+    tweaked = (f"@user {CAMPAIGN} {'!' * (n % 3)} {n} 😡" for n in range(40))
+    copies = [post(f"c{n}", text, created_at=at(days=1)) for n, text in enumerate(tweaked)]
+    put(store, *copies, label="hate", groups=["migrants"])
+
+    flat, pasted = rates(store, Filters(), "day")
+    women, migrants = rates(store, Filters(since=at(days=1) - timedelta(hours=1)), "group")
+
+    assert (flat["low"], flat["high"]) == pytest.approx(share(50, 1000)[1:])
+    assert pasted["identity"] == 90 and not change(flat, pasted, "identity").is_clear
+    assert women["high"] == pytest.approx(share(50, 1040)[2], rel=0.05)
+    assert migrants["low"] < 0.01 < share(40, 1040)[1]
+
+
+def test_the_rate_of_one_thread_is_about_that_thread(sqlite_store):
+    put(sqlite_store, *texts(0, 90, thread_id="t"))
+    put(sqlite_store, *texts(90, 10, thread_id="t"), label="hate")
+
+    row = totals(sqlite_store, Filters(thread_id="t"))
+
+    assert (row["hate_rate"], row["low"], row["high"]) == pytest.approx(share(10, 100))
