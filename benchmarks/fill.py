@@ -15,7 +15,8 @@ from itertools import accumulate
 
 from sqlalchemy import Connection, func, select, text
 
-from marqab.labels import CATEGORIES, Result
+from marqab.groups import bundled_groups
+from marqab.labels import Result
 from marqab.post import Post, now
 from marqab.settings import load_settings
 from marqab.storage.collection.tags import set_tags
@@ -33,6 +34,8 @@ DAYS = 90
 WATCHES = [f"watch-{number}" for number in range(40)]
 TAGS = ["party", "region", "media", "campaign"]
 SUBJECTS = [f"subject-{number}" for number in range(5)]
+REGIONS = [f"region-{number}" for number in range(5)]
+GROUPS = list(bundled_groups())[:30]
 PLATFORMS = ("facebook", "x", "youtube", "news")
 _DIALECTS = {"levantine": 30, "egyptian": 22, "msa": 15, "gulf": 12, "maghrebi": 9, "iraqi": 6}
 _DIALECTS["unsure"] = 6
@@ -73,7 +76,8 @@ def made_up(
             captured_at=written,
             url=f"https://example.org/status/{seed}{number:018}",
             author=f"{draw.getrandbits(80):020x}",
-            reactions=draw.randrange(50),
+            reactions=int(draw.paretovariate(0.9)) - 1,
+            kept={"region": REGIONS[watch % len(REGIONS)]} if watch % 4 == 1 else {},
             watches=(WATCHES[watch], *WATCHES[:1] * (draw.random() < 0.05)),
         )
         yield post, _result(draw)
@@ -90,6 +94,7 @@ def _text(draw: random.Random) -> str:
 def _result(draw: random.Random) -> Result:
     label, dialect = (draw.choices(list(d), list(d.values()))[0] for d in (_LABELS, _DIALECTS))
     offensive, hate = label in ("abusive", "hate"), label == "hate"
+    political, group = draw.random() < 0.2, draw.choices(GROUPS, cum_weights=_zipf(len(GROUPS)))[0]
     flags = ("offensive", "hate", "vulgar", "violence", "sarcasm", "spam")
     return {
         "text": "",
@@ -102,7 +107,9 @@ def _result(draw: random.Random) -> Result:
         "spam": False,
         "target": "group" if hate else None,
         "sentiment": draw.choice(("negative", "neutral", "positive")),
-        "categories": [draw.choice(CATEGORIES)] * hate,
+        "categories": ["ideology" if political else bundled_groups()[group].category] * hate,
+        "groups": [group] * (hate and not political),
+        "language": "other" if label == "unassessed" else "ar",
         "emotions": ["anger", "disgust"] * offensive,
         "dialect": "not_arabic" if label == "unassessed" else dialect,
         "script": draw.choices(("arabic", "mixed", "arabizi"), (90, 6, 4))[0],

@@ -109,7 +109,7 @@ def test_retention_keeps_the_counts_and_the_incidents(store, cli):
     put(store, post(1, "مرة أخرى", edited_at=now(), **old))
     cleared = get_post(store, find_post(store, "x", "1")["pk"])
     assert [cleared[name] for name in ("text", "url", "author", "versions")] == ["", None, None, []]
-    assert (cleared["label"], totals(store, Filters())) == ("hate", before)
+    assert (cleared["label"], totals(store, Filters())) == ("hate", before | {"cleared": 2})
     assert ids(store, search="عادي") == ["2", "3"]
 
 

@@ -34,8 +34,9 @@ def text(element, path):
 def test_identity_hate_political_hostility_and_the_unassessed_are_apart(filled):
     totals = text(page(filled, "/"), "//*[@id='totals']")
     assert "Posts assessed 40 Unassessed: 1" in totals
-    assert "Hate on identity 10.0% (4.0–23.1%) 4 of 40" in totals
-    assert "Political hostility 2.5% (0.4–12.9%) 1 of 40" in totals
+    # Wider than Wilson's 4.0–23.1%, since the four are copies in one thread.
+    assert "Hate on identity 10.0% (2.2–35.5%) 4 of 40" in totals
+    assert "Political hostility 2.5% (0.4–14.8%) 1 of 40" in totals
     assert "not true shares" in totals
 
 
