@@ -1,6 +1,6 @@
 """What Marqab says about a text, and what the words mean."""
 
-from typing import NotRequired
+from typing import Any, NotRequired
 
 # Before Python 3.12, pydantic can make a schema only of this one.
 from typing_extensions import TypedDict
@@ -49,6 +49,9 @@ SETS = {
         *("optimism", "pessimism", "sadness", "surprise", "trust"),
     ),
 }
+
+# A text and whatever labels it has, under the keys above.
+Example = dict[str, Any]
 
 
 class Passage(TypedDict):

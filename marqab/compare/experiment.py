@@ -16,7 +16,6 @@ from marqab.compare.lessons import Lesson, Trained, save_model
 from marqab.compare.recipes import System
 from marqab.compare.setups import Setup
 from marqab.compare.tasks import (
-    Row,
     Split,
     Task,
     make_task,
@@ -26,6 +25,7 @@ from marqab.compare.tasks import (
 )
 from marqab.compare.tokens import clean
 from marqab.errors import MarqabError
+from marqab.labels import Example
 from marqab.review.design import Integers
 from marqab.training.measuring.metrics import macro_f1
 
@@ -155,7 +155,7 @@ class Experiment:
 
 
 def compare(
-    rows: Sequence[Row],
+    rows: Sequence[Example],
     setup: Setup,
     save: Path | None = None,
     device: str = "auto",
@@ -175,7 +175,7 @@ def compare(
     return results
 
 
-def _tasks(rows: Sequence[Row], setup: Setup, notes: list[str]) -> list[Task]:
+def _tasks(rows: Sequence[Example], setup: Setup, notes: list[str]) -> list[Task]:
     tasks, problems = [], []
     for label in setup.labels or [usual_label(rows)]:
         try:
@@ -188,7 +188,7 @@ def _tasks(rows: Sequence[Row], setup: Setup, notes: list[str]) -> list[Task]:
     return tasks
 
 
-def _with_dialects(rows: Sequence[Row], notes: list[str]) -> list[Row]:
+def _with_dialects(rows: Sequence[Example], notes: list[str]) -> list[Example]:
     known = [row.get("dialect") or row.get("region") for row in rows]
     if missing := [row["text"] for row, name in zip(rows, known, strict=True) if not name]:
         from marqab.classifiers.classifier import Classifier

@@ -1,7 +1,7 @@
 """A corpus as a classification task, and its division into training and test parts."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,11 +10,10 @@ from sklearn.model_selection import StratifiedKFold
 
 from marqab.compare.setups import Setup
 from marqab.errors import MarqabError
+from marqab.labels import Example
 from marqab.review.design import Integers
 from marqab.review.presets import DZIRIOFN_CLASS, QUESTIONS
 from marqab.text import normalise_many
-
-Row = Mapping[str, Any]
 
 FEWEST_ROWS = 5
 MOST_CLASSES = 100
@@ -33,12 +32,12 @@ class Split(NamedTuple):
 class Task:
     label: str
     classes: list[str]
-    rows: list[Row]
+    rows: list[Example]
     truth: Integers
     notes: list[str] = field(default_factory=list)
 
 
-def usual_label(rows: Sequence[Row]) -> str:
+def usual_label(rows: Sequence[Example]) -> str:
     """The three classes if the rows have them all, or else a flag, or else the file's own."""
     for label in _USUAL:
         found = set(_classes(rows, label)) - {None}
@@ -47,7 +46,7 @@ def usual_label(rows: Sequence[Row]) -> str:
     raise MarqabError("No label with two classes was found: name its column with --label.")
 
 
-def make_task(rows: Sequence[Row], label: str) -> Task:
+def make_task(rows: Sequence[Example], label: str) -> Task:
     labelled = [pair for pair in zip(rows, _classes(rows, label), strict=True) if pair[1]]
     if not labelled:
         columns = ", ".join(sorted({key for row in rows for key in row} - {"text"})[:20])
@@ -56,7 +55,7 @@ def make_task(rows: Sequence[Row], label: str) -> Task:
     notes = notes if len(labelled) < len(rows) else []
     # A copy on each side of the split would be a test of memory. A test row's copy gives way.
     labelled.sort(key=lambda pair: pair[0].get("split") != "test")
-    unique: dict[str, tuple[Row, Any]] = {}
+    unique: dict[str, tuple[Example, Any]] = {}
     for text, pair in zip(normalise_many([r["text"] for r, _ in labelled]), labelled, strict=True):
         unique.setdefault(text, pair)
     if len(unique) < len(labelled):
@@ -111,7 +110,7 @@ def _random_parts(truth: Integers, setup: Setup) -> Integers:
     return parts
 
 
-def _classes(rows: Sequence[Row], label: str) -> list[str | None]:
+def _classes(rows: Sequence[Example], label: str) -> list[str | None]:
     own = {str(row["label"]) for row in rows if row.get("label") is not None}
     if own == set(DZIRIOFN_CLASS.options):
         # That corpus's own file, where "abusive" means vulgar.
@@ -122,7 +121,7 @@ def _classes(rows: Sequence[Row], label: str) -> list[str | None]:
     return [_class(row, label) for row in rows]
 
 
-def _class(row: Row, label: str) -> str | None:
+def _class(row: Example, label: str) -> str | None:
     value = row.get(label)
     if label in _SCHEMES and (answer := _SCHEMES[label].answer_in(row)) is not None:
         value = {"yes": label, "no": f"not_{label}"}.get(str(answer), answer)

@@ -18,7 +18,7 @@ from marqab.files.records import (
     quoted,
 )
 from marqab.groups import OTHER_GROUP, bundled_groups
-from marqab.labels import CHOICES, FLAGS, SETS
+from marqab.labels import CHOICES, FLAGS, SETS, Example
 
 
 def _spellings(listed: dict[Any, str]) -> dict[str, Any]:
@@ -75,7 +75,7 @@ def read_labelled(
     options: ReadOptions | None = None,
     label_column: str | None = None,
     on_reject: Callable[[str], None] | None = None,
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[Example]:
     """Each row's text and labels, in the keys and values of `marqab.labels`.
 
     A label that is missing or empty is left out: it means "not labelled", never "no". Other
@@ -124,8 +124,8 @@ class _Names(dict[str, str | None]):
         return self[column]
 
 
-def _example(row: Row, names: _Names) -> dict[str, Any]:
-    example: dict[str, Any] = {}
+def _example(row: Row, names: _Names) -> Example:
+    example: Example = {}
     for column, cell in row.values.items():
         if (key := names[column]) and (value := _value(key, column, cell)) is not None:
             example[key] = value

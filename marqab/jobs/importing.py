@@ -26,6 +26,7 @@ from marqab.translation import Message
 LISTED_PROBLEMS = 1000
 # One batch is written while the next is classified.
 _IN_FLIGHT = 2
+_CHECKED_IN_PREVIEW = 5000
 
 OnProgress = Callable[[int, int], None]
 
@@ -84,6 +85,8 @@ def preview_file(
         with open_captures(path, options or ReadOptions(), name) as reading:
             preview = Preview(reading.kind, reading.columns, reading.fields, notes=reading.notes)
             preview.rows.extend(map(_previewed, islice(reading, rows)))
+            # So that most problems show now, while they can still be settled.
+            deque(islice(reading, _CHECKED_IN_PREVIEW), maxlen=0)
     except FileError as error:
         preview.problem, preview.option, preview.choices = (
             error.message,

@@ -8,8 +8,8 @@ from typing import Any
 from marqab.errors import MarqabError
 from marqab.files.output.masking import mask_contacts
 from marqab.files.output.writers import check_format, table_bytes
-from marqab.labels import HATE_DEFINITION
-from marqab.review.corpus import Row, decided_items
+from marqab.labels import HATE_DEFINITION, Example
+from marqab.review.corpus import decided_items
 from marqab.review.duplicates import split_of
 from marqab.review.lexicon import Term
 from marqab.review.projects import CORRECTIONS, answers_by_item, project_agreement, questions_of
@@ -51,17 +51,17 @@ def lexicon_file(terms: Sequence[Term], format: str) -> bytes:
     return table_bytes(map(asdict, terms), [field.name for field in fields(Term)], format)
 
 
-def _row(item: Any) -> Row:
+def _row(item: Any) -> Example:
     facts = {"split": split_of(item.text), "queue": item.queue}
     facts |= {"adjudicated": int(item.adjudicator is not None)}
     return {"id": item.id, "text": mask_contacts(item.text), **item.decision, **facts}
 
 
-def _columns(rows: Iterable[Row]) -> list[str]:
+def _columns(rows: Iterable[Example]) -> list[str]:
     return list(dict.fromkeys(key for row in rows for key in row))
 
 
-def _reviewers_labels(store: Store, project: Project, ids: set[int]) -> list[Row]:
+def _reviewers_labels(store: Store, project: Project, ids: set[int]) -> list[Example]:
     questions, numbers = questions_of(project), dict[str, int]()
     return [
         {"id": item, "reviewer": numbers.setdefault(name, len(numbers) + 1)}
@@ -73,7 +73,7 @@ def _reviewers_labels(store: Store, project: Project, ids: set[int]) -> list[Row
 
 
 def _statement(
-    store: Store, project: Project, items: list[Any], rows: list[Row], reviewers: int
+    store: Store, project: Project, items: list[Any], rows: list[Example], reviewers: int
 ) -> list[str]:
     dates = sorted(item.created_at.date() for item in items if item.created_at)
     questions = questions_of(project)
@@ -104,7 +104,7 @@ def _statement(
     ]
 
 
-def _procedure(project: Project, rows: list[Row], reviewers: int) -> str:
+def _procedure(project: Project, rows: list[Example], reviewers: int) -> str:
     if project.name == CORRECTIONS:
         return "People chose these posts on the dashboard, with the model's opinion in view.\n"
     return (
@@ -128,7 +128,7 @@ def _curation(project: Project) -> list[str]:
     ]
 
 
-def _describe(question: Question, rows: list[Row]) -> list[str]:
+def _describe(question: Question, rows: list[Example]) -> list[str]:
     answers = [answer for row in rows if (answer := question.answer_in(row)) is not None]
     chosen = [option for answer in answers for option in answer] if question.many else answers
     guideline = "" if question.guideline == HATE_DEFINITION else question.guideline

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from marqab.errors import MarqabError
+from marqab.labels import Example
 from marqab.review.duplicates import split_of
 from marqab.review.lexicon import Term, log_odds_lexicon
 from marqab.storage.review.decisions import checksum, decided_texts
@@ -11,10 +12,8 @@ from marqab.storage.review.projects import Project, read_items
 from marqab.storage.review.tables import DECIDED
 from marqab.storage.store import Store
 
-Row = dict[str, Any]
 
-
-def team_labels(store: Store) -> list[Row]:
+def team_labels(store: Store) -> list[Example]:
     """Every decided post once: its text, its labels and its `split`.
 
     The split depends on the wording alone. `dev` and `test`, a fifth in all, are held back.
@@ -47,7 +46,7 @@ def lexicon(store: Store, project: Project | None, label: str = "hate") -> list[
     return log_odds_lexicon(inside, outside)
 
 
-def _divide(rows: Sequence[Row], label: str) -> tuple[list[str], list[str]]:
+def _divide(rows: Sequence[Example], label: str) -> tuple[list[str], list[str]]:
     """Texts with the label, and texts without it. Those never asked about it are in neither."""
     flags = {row["text"]: row[label] for row in rows if row.get(label) in (0, 1)}
     if not flags:

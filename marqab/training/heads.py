@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 from marqab.classifiers.card import Head
 from marqab.groups import bundled_groups
-from marqab.labels import CHOICES, FLAGS, LANGUAGES, SETS
-
-Example = dict[str, Any]
+from marqab.labels import CHOICES, FLAGS, LANGUAGES, SETS, Example
 
 _GIVEN = {
     "hate": "offensive",

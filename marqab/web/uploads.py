@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 
 from marqab.errors import MarqabError, NotFoundError
-from marqab.files.records import ReadOptions
+from marqab.files.records import FileError, ReadOptions
 from marqab.jobs.importing import Preview, Summary, import_file, preview_file
 from marqab.post import Sink
 from marqab.storage.store import Store
@@ -37,6 +37,8 @@ class Upload:
     total: int | None = None
     summary: Summary | None = None
     error: str | None = None
+    # The option that may settle the error.
+    option: str | None = None
     # Its last batches may still be on their way after it is cancelled.
     is_writing: bool = False
 
@@ -151,6 +153,7 @@ class Uploads:
             state = "cancelled"
         except MarqabError as error:
             state, upload.error = "failed", error.message
+            upload.option = error.option if isinstance(error, FileError) else None
         except Exception:
             log.exception("An import failed")
             state, upload.error = (

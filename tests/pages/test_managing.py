@@ -7,6 +7,7 @@ from marqab.jobs.watches import add_watch, list_watches
 from marqab.storage.collection.pauses import pause_platform
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.listing import list_posts
+from marqab.storage.query.rates import rates
 from tests.pages.conftest import HOSTILE
 
 NAME = "<img src=x onerror=alert(1)> {a} #?%"
@@ -62,6 +63,30 @@ def test_a_dropped_file_is_previewed_corrected_and_imported(site, visit):
     assert len(list_posts(site.store, Filters(watches=("survey",), search="صباح")).posts) == 1
     page.goto("/sources")
     expect(page.locator("#state li", has_text="Dataset")).to_contain_text("Posts: 2")
+    page.get_by_role("button", name="Undo the import").click()
+    expect(page.get_by_text("There are no posts yet")).to_be_visible()
+
+
+def test_a_failed_import_has_a_way_back_and_columns_can_be_kept(site, visit):
+    page = visit("/sources")
+    header, row = "text,date,page,region\n", "نعم,2026-01-05,p,r\n"
+    page.evaluate(DROP, ["#import .drop", "late.csv", f"{header}{row * 5100}لا,02/03/2026,p,r"])
+    page.locator("[name=watch_column]").select_option("page")
+    page.wait_for_url("**watch_column=page**")
+    page.get_by_label("region", exact=True).check()
+    page.get_by_role("button", name="Update the preview").click()
+    page.wait_for_url("**region**")
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.locator("#progress")).to_contain_text("Nothing was stored")
+    expect(page.locator("#progress")).not_to_contain_text("--")
+
+    failed = page.url
+    page.evaluate(DROP, [".when-stopped .drop", "late.csv", header + row * 12])
+    page.wait_for_url(lambda url: url != failed)
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.locator(".stat b")).to_have_text("12")
+    (row,) = rates(site.store, Filters(), "watch", "region")
+    assert (row["watch"], row["region"]) == ("p", "r")
 
 
 def test_dates_that_can_be_read_two_ways_are_asked_about(site, visit):

@@ -168,6 +168,9 @@ class _Converter:
         self._identify(capture, cell(column("id")), url.strip() if type(url) is str else "")
         if capture.platform == "x" and not self._layout:
             capture.text = unescape_x(text)
+        # A repost carries the original's count, which would then be added up once for each.
+        if text.startswith("RT @") or cell("referenced_tweets.retweeted.id"):
+            capture.shares = None
         # A YouTube reply's id is its parent's, a dot and its own.
         if capture.platform == "youtube" and "." in capture.id and not capture.parent_id:
             capture.parent_id = capture.id.partition(".")[0]

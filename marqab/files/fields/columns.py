@@ -12,7 +12,8 @@ from marqab.translation import Message
 _ARTICLE = re.compile(r"\bال(?=\w{2})")
 # The objects in which APIs wrap a post's own fields, unlike `user` or `quoted`.
 _WRAPPERS = re.compile(
-    r"^(?:(?:snippet|topLevelComment|statistics|stats|actual|public_metrics|metrics|legacy)[./])+"
+    r"^(?:(?:snippet|topLevelComment|statistics|stats|actual|public.metrics|metrics|legacy)[./])+",
+    re.IGNORECASE,
 )
 _PLAIN = str.maketrans("ةى", "هي", "ـ")
 

@@ -25,9 +25,14 @@ def unescape_html(text: str) -> str:
     return html.unescape(re.sub(r"</?[abis](?: [^<>]{0,2000})?>", "", lines))
 
 
+def _cell(values: Mapping[str, Any], name: str) -> str:
+    column = name if name in values else next((c for c in values if fold(c) == fold(name)), name)
+    return str(values.get(column) or "")
+
+
 def _facepager_platform(values: Mapping[str, Any]) -> str:
     """The module that fetched the row. Generic ones read any site, so their ids are nobody's."""
-    module = str(values.get("query_type") or "Facebook").partition(":")[0]
+    module = (_cell(values, "query_type") or "Facebook").partition(":")[0]
     return "" if module in ("Generic", "Files") else module
 
 
@@ -38,8 +43,8 @@ def _apify_fault(values: Mapping[str, Any]) -> str | None:
 
 
 def _facepager_fault(values: Mapping[str, Any]) -> str | None:
-    kind = values.get("object_type")
-    if kind in ("data", "unpacked"):
+    kind = _cell(values, "object_type")
+    if fold(kind) in ("data", "unpacked"):
         return None
     return Message("it is a Facepager {kind} row, not a post", kind=kind)
 
@@ -163,6 +168,7 @@ LAYOUTS = (
         "x",
         {
             "parent": "referenced_tweets.replied_to.id",
+            "reactions": "public_metrics.like_count",
         },
         unescape=_unescape_twarc,
     ),

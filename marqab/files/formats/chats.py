@@ -16,7 +16,9 @@ _DAY = rf"\d{{1,4}}{_GAP}?[/.-] ?\d\d?{_GAP}?[/.-] ?\d{{1,4}}"
 _HALF = r"(?:[AaPp]\.? ?[Mm]\.?|ص|م|صباح\S{0,2}|مساء\S?)"
 _STAMP = rf"{_DAY}(?:[,،à]|{_GAP}){{1,4}}\d\d?[:.h]\d\d(?:[:.]\d\d)?{_GAP}{{0,2}}{_HALF}?"
 # An iPhone puts the time in brackets, and Android puts a dash after it.
-_MESSAGE_START = re.compile(rf"{_GAP}{{0,3}}(?:\[{_GAP}?({_STAMP})\]|({_STAMP}){_GAP}{{1,2}}[-–]) ")
+_MESSAGE_START = re.compile(
+    rf"{_GAP}{{0,3}}(?:\[{_GAP}?({_STAMP})\]|({_STAMP}){_GAP}{{1,2}}[-–])\s"
+)
 _SENDER = re.compile(r'([^:"“«\n]{1,80}?)\s?:(?:\s|$)')
 _STAND_IN = re.compile(
     r"<[^<>\n]{1,80}>|\S{1,80}\.\w{2,4} \([^()\n]{1,30}\)|^(?:null|This message was deleted\.?"
@@ -37,7 +39,9 @@ def is_whatsapp(head: str) -> bool:
 
 def read_whatsapp(text: Text) -> Reading:
     check_legible(text.head.split("\n")[:200])
-    return _reading(_WHATSAPP, "line", _whatsapp_rows(text.lines()), ["date", "author", "text"])
+    first = _MESSAGE_START.search(text.head)
+    rows = _whatsapp_rows(text.lines(), is_iphone=bool(first and first[1]))
+    return _reading(_WHATSAPP, "line", rows, ["date", "author", "text"])
 
 
 def is_telegram_page(head: str) -> bool:
@@ -60,7 +64,7 @@ def _reading(layout: Layout, unit: str, rows: Iterator[Row], columns: list[str])
     )
 
 
-def _whatsapp_rows(lines: Iterable[str]) -> Iterator[Row]:
+def _whatsapp_rows(lines: Iterable[str], is_iphone: bool) -> Iterator[Row]:
     senders: set[str] = set()
     for place, stamp, body in _whatsapp_entries(lines):
         # What has no sender is a notice, such as who joined.
@@ -68,7 +72,9 @@ def _whatsapp_rows(lines: Iterable[str]) -> Iterator[Row]:
             yield Row(place)
             continue
         senders.add(sender := re.sub(f"[{_MARKS}]", "", found[1]).strip("~ \u202f"))
-        text = _written(body[found.end() :])
+        text = body[found.end() :]
+        # An iPhone puts a left-to-right mark before its own words.
+        text = "" if is_iphone and text.lstrip("\u200f")[:1] == "\u200e" else _written(text)
         if "@" in text:
             text = mask_names(text, [name for name in senders if f"@{name}" in text])
         yield text_row(place, text, {"date": stamp, "author": sender, "text": text})
@@ -96,9 +102,6 @@ def _whatsapp_entries(lines: Iterable[str]) -> Iterator[tuple[int, str, str]]:
 
 def _written(text: str) -> str:
     """What the sender typed, without WhatsApp's words for a picture, a deletion or an edit."""
-    # An iPhone puts a left-to-right mark before its own words.
-    if text.lstrip("\u200f").startswith("\u200e"):
-        return ""
     first, _, rest = _EDITED.sub("", text.strip()).partition("\n")
     is_stand_in = _STAND_IN.fullmatch(first.strip("\u200e\u200f "))
     text = rest if is_stand_in else f"{first}\n{rest}"

@@ -55,6 +55,8 @@ class PushedPost(BaseModel, extra="forbid"):
     )
     reactions: Count | None = None
     replies: Count | None = None
+    shares: Count | None = None
+    views: Count | None = None
 
     def capture(self) -> Capture:
         fields = self.model_dump(exclude={"author", "names"})
