@@ -21,10 +21,10 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
 from marqab.alerts.detection.baseline import History, fit_baseline  # noqa: E402
-from marqab.alerts.detection.counts import DAY, HOUR, Counts  # noqa: E402
-from marqab.alerts.detection.hot_threads import pile_ons  # noqa: E402
-from marqab.alerts.detection.surges import LEARN, QUIET  # noqa: E402
-from marqab.alerts.rules import Rule  # noqa: E402
+from marqab.alerts.detection.counts import DAY, HOUR, QUIET, Counts  # noqa: E402
+from marqab.alerts.detection.hot_threads import hot_threads  # noqa: E402
+from marqab.alerts.detection.learning import LEARN  # noqa: E402
+from marqab.alerts.kinds.pile_on import PileOnRule  # noqa: E402
 from tests.alerts.simulation import SURGE_HOURS, Traffic, alerts, delays  # noqa: E402
 
 Result = tuple[bool, str]
@@ -70,10 +70,14 @@ def calm_months(options: argparse.Namespace, traffic: Traffic) -> Result:
 
 def false_pile_ons(counts: Counts, days: int) -> int:
     counts = Counts(counts.bin, counts.thread, counts.posts[:, :1], counts.hate[:, :1])
-    history, replies, found = History.of(counts), Rule(name="default", kind="pile_on").replies, 0
+    history, replies, found = (
+        History.of(counts),
+        PileOnRule(name="default", kind="pile_on").replies,
+        0,
+    )
     for day in range(LEARN, days * DAY, DAY):
         baseline = fit_baseline(history.between(day - LEARN, day))
-        found += len(list(pile_ons(counts.between(day, day + DAY), baseline, replies)))
+        found += len(list(hot_threads(counts.between(day, day + DAY), baseline, replies)))
     return found
 
 
@@ -182,7 +186,7 @@ def threats(options: argparse.Namespace) -> bool:
     if not options.corpora.is_dir():
         print(f"Threats: not measured, because {options.corpora} is not there; pass --corpora.")
         return True
-    classifier, default = Classifier(), Rule(name="default", kind="threat").confidence
+    classifier = Classifier()
     corpora = {path.stem: read_rows(path) for path in sorted(options.corpora.glob("*.jsonl"))}
     rows = [row for name in corpora if name != "hatecheck" for row in corpora[name]]
     peaceful = [row for row in rows if not row.get("violence")]
@@ -192,21 +196,24 @@ def threats(options: argparse.Namespace) -> bool:
         "offensive": [row for row in peaceful if row.get("offensive") and "violence" in row],
         "violent": [row for row in rows if row.get("violence")],
     }
-    scores = {}
-    for name, group in groups.items():
-        results = classifier.classify([row["text"] for row in group])
-        scores[name] = np.array([result["scores"].get("violence") or 0 for result in results])
+    results = {name: classifier.classify([row["text"] for row in groups[name]]) for name in groups}
 
-    def share(name: str, confidence: float) -> float:
-        return np.mean(scores[name] >= confidence)
+    def share(name: str, least: float | None) -> float:
+        if least is None:
+            return np.mean([result["violence"] for result in results[name]])
+        return np.mean(
+            [(result["scores"].get("violence") or 0) >= least for result in results[name]]
+        )
 
     sizes = ", ".join(f"{len(group):,} {name}" for name, group in groups.items())
     print(f"Threats with {classifier.name} ({sizes}): alerts per 10,000 posts, and recall")
-    for least in sorted({0.2, 0.3, 0.4, 0.5, 0.7, 0.9, default}):
+    for least in (None, 0.3, 0.5, 0.7, 0.9):
         false = ", ".join(f"{1e4 * share(name, least):.1f} {name}" for name in list(groups)[:3])
-        print(f"  from {least:.2f}: {false}; {share('violent', least):.0%}")
-    met = 1e4 * share("ordinary", default) < MOST_FALSE_THREATS
-    return verdict(met, f"  The default is {default} (target: under 5 per 10,000 ordinary posts)")
+        print(
+            f"  {f'from {least}' if least else 'the flag'}: {false}; {share('violent', least):.0%}"
+        )
+    met = 1e4 * share("ordinary", None) < MOST_FALSE_THREATS
+    return verdict(met, "  The default is the flag (target: under 5 per 10,000 ordinary posts)")
 
 
 def read_rows(path: Path) -> list[dict]:

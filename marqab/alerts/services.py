@@ -13,14 +13,15 @@ from marqab.alerts.sending.digest import queue_digests
 from marqab.errors import MarqabError
 from marqab.post import now
 from marqab.settings import Settings
-from marqab.storage.alerts.outbox import channels_with_work, drop_delivered
+from marqab.storage.alerts.alerts import drop_delivered
+from marqab.storage.alerts.outbox import channels_with_work
 from marqab.storage.locks import release_lease, take_lease
 from marqab.storage.store import Store
 
 POLL_SECONDS = 0.2
-SWEEP_SECONDS, LISTEN_SECONDS = 10.0, 30.0
+WINDOW_SECONDS, STATUS_SECONDS = 10.0, 30.0
 LEASE, LEASE_SECONDS = "alert_evaluator", 10.0
-# On a large store a job waits this many times as long as it took, which leaves ingest the machine.
+# A job waits at least this many times as long as it took, so that it cannot slow down ingest.
 REST = 8
 KEEP_DELIVERED = timedelta(days=30)
 
@@ -62,26 +63,26 @@ def run_outbox(store: Store, settings: Settings, stop: threading.Event) -> None:
 
 
 def _lead(store: Store, holder: str, stop: threading.Event) -> None:
-    # Sweeps have their own thread, so that a long one never delays a threat.
+    # The slower checks have their own thread, so that a long one never delays a threat.
     evaluator, deposed = Evaluator(store), threading.Event()
-    sweeper, renewed = _started(_sweep, store, evaluator, deposed), time.monotonic()
+    jobs, renewed = _started(_run_jobs, store, evaluator, deposed), time.monotonic()
     try:
         while not stop.is_set():
             if time.monotonic() - renewed > LEASE_SECONDS / 3:
                 if not take_lease(store, LEASE, holder, LEASE_SECONDS):
                     return
                 renewed = time.monotonic()
-            if not evaluator.follow(now()):
+            if not evaluator.check_posts(now()):
                 stop.wait(POLL_SECONDS)
     finally:
         deposed.set()
-        sweeper.join()
+        jobs.join()
 
 
-def _sweep(store: Store, evaluator: Evaluator, stop: threading.Event) -> None:
+def _run_jobs(store: Store, evaluator: Evaluator, stop: threading.Event) -> None:
     jobs = [
-        _Job(lambda: evaluator.sweep(now()), SWEEP_SECONDS),
-        _Job(lambda: evaluator.listen(now()), LISTEN_SECONDS),
+        _Job(lambda: evaluator.check_window(now()), WINDOW_SECONDS),
+        _Job(lambda: evaluator.check_status(now()), STATUS_SECONDS),
         _Job(lambda: queue_digests(store, now()), 60),
         _Job(lambda: drop_delivered(store, now() - KEEP_DELIVERED), 3600),
     ]

@@ -1,27 +1,22 @@
 """Trying a rule on stored history, as if every post had been live. Nothing is saved or sent."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
 
-from marqab.alerts import silence
 from marqab.alerts.detection.counts import bin_of, time_of
 from marqab.alerts.detection.learning import Baselines
-from marqab.alerts.detection.surges import step_ends, window_start
-from marqab.alerts.detection.window import read_window
-from marqab.alerts.evaluator import fit_streams
-from marqab.alerts.lifecycle.ledger import Ledger, Sign
-from marqab.alerts.lifecycle.recording import recognised
-from marqab.alerts.matches import least_violence, matches
-from marqab.alerts.rules import Rule, check_scope
-from marqab.alerts.sweep import Sweep
+from marqab.alerts.detection.window import read_window, step_ends, window_start
+from marqab.alerts.evaluator import make_sweep
+from marqab.alerts.kinds.finding import Sign
+from marqab.alerts.kinds.rule import PostRule, Rule, StatusRule, WindowRule
+from marqab.alerts.lifecycle.alert import Alert
+from marqab.alerts.lifecycle.ledger import Ledger
+from marqab.alerts.rules import check_scope
 from marqab.alerts.wording import Wording, as_json
 from marqab.errors import MarqabError
-from marqab.storage.alerts.alerts import Alert, Finding
 from marqab.storage.alerts.posts import read_memberships, stored_posts
-from marqab.storage.collection.watches import watch_addresses
 from marqab.storage.store import Store
 
 MOST_DAYS = 90
@@ -37,7 +32,7 @@ class Trial:
     alerts: list[Alert]
     # False if only the last `MOST_POSTS` posts were read.
     complete: bool = True
-    # A surge rule never had enough history to judge by.
+    # The rule needs a baseline, and never had enough history for one.
     learning: bool = False
 
     def as_json(self, wording: Wording) -> dict[str, Any]:
@@ -47,71 +42,54 @@ class Trial:
 
 def try_rule(store: Store, rule: Rule, days: int, until: datetime) -> Trial:
     if not 1 <= days <= MOST_DAYS:
-        raise MarqabError(f"A rule can be tried on 1 to {MOST_DAYS} days.")
+        raise MarqabError("A rule can be tried on 1 to {most} days.", most=MOST_DAYS)
     check_scope(store, rule)
     trial = Trial(until - timedelta(days=days), until, [])
-    if rule.kind in ("surge", "pile_on"):
-        _sweep(store, rule, trial)
-    elif rule.kind == "silence":
-        trial.alerts = [_alone(finding) for finding in _pauses(store, rule, trial)]
-    else:
-        _match(store, rule, trial)
+    match rule:
+        case WindowRule():
+            _try_windows(store, rule, trial)
+        case PostRule():
+            _try_posts(store, rule, trial)
+        case StatusRule():
+            trial.alerts = [
+                Alert(uid=f.key, opened_at=f.start, updated_at=f.last, findings=[f])
+                for f in rule.replay(store, trial.since, trial.until)
+            ]
     trial.alerts.sort(key=lambda alert: alert.opened_at, reverse=True)
     return trial
 
 
-def _sweep(store: Store, rule: Rule, trial: Trial) -> None:
-    ledger, seen, ready = Ledger(trial.alerts), set[tuple[str, int]](), False
+def _try_windows(store: Store, rule: WindowRule, trial: Trial) -> None:
+    ledger, ready = Ledger(trial.alerts), False
     start, end = bin_of(trial.since), bin_of(trial.until) + 1
     baselines = Baselines(store, until=end)
     for now in step_ends(start, end):
         window = read_window(store, max(window_start(now), start), now + 1, live=False)
         with store.read() as connection:
             memberships = read_memberships(connection)
-        known = [finding for alert in ledger.alerts for finding in alert.findings]
-        fitted = fit_streams(baselines, [rule], window, memberships, now, known)
-        ready |= any(baseline.ready[0] for baseline in fitted.values())
-        for sign in Sweep(window, memberships, fitted).signs([rule]):
-            finding, posts = recognised(sign, seen)
-            seen.update((finding.key, pk) for pk in posts)
-            ledger.add(finding, finding.start)
-        ledger.resolve(time_of(now), set())
-    trial.learning = rule.kind == "surge" and not ready
+        sweep = make_sweep([rule], window, memberships, baselines, ledger.alerts)
+        ready |= any(fitted.baseline.ready[0] for fitted in sweep.streams)
+        for sign in rule.signs(sweep):
+            ledger.add(sign, sign.finding.start)
+        ledger.resolve(time_of(now))
+    trial.learning = rule.needs_baseline and not ready
 
 
-def _match(store: Store, rule: Rule, trial: Trial) -> None:
+def _try_posts(store: Store, rule: PostRule, trial: Trial) -> None:
     signs: list[Sign] = []
     with store.read() as connection:
         memberships, read = read_memberships(connection), 0
         within = [id for id, membership in memberships.items() if rule.covers(membership)]
-        period, least = (trial.since, trial.until), least_violence([rule])
-        posts = stored_posts(connection, *period, within, least, MOST_POSTS)
+        period = trial.since, trial.until
+        posts = stored_posts(connection, *period, within, rule.candidates(), MOST_POSTS)
         while chunk := list(islice(posts, _CHUNK)):
-            signs += matches(rule, chunk, memberships)
+            signs += rule.signs(chunk, memberships)
             read += len(chunk)
     trial.complete = read < MOST_POSTS
     ledger = Ledger([])
     for finding in sorted((sign.finding for sign in signs), key=lambda finding: finding.start):
-        ledger.resolve(finding.start, set())
+        ledger.resolve(finding.start)
         trial.alerts += [alert for alert in ledger.alerts if alert.resolved_at]
         ledger.alerts = [alert for alert in ledger.alerts if not alert.resolved_at]
-        ledger.add(finding, finding.start)
+        ledger.add(Sign(finding), finding.start)
     trial.alerts += ledger.alerts
-
-
-def _pauses(store: Store, rule: Rule, trial: Trial) -> Iterator[Finding]:
-    """Only quiet watches: blocks and backlogs leave no trace in the posts."""
-    by_watch = silence.hours_by_watch(store, trial.since - silence.MEMORY)
-    for watch in silence.followed(store, rule, watch_addresses(store)):
-        ends = [datetime.fromtimestamp(hour * 3600, UTC) for hour in by_watch[watch]]
-        for end in [*(end for end in ends if trial.since < end < trial.until), trial.until]:
-            pairs = zip(by_watch[watch], ends, strict=True)
-            before = [hour for hour, time in pairs if end - silence.MEMORY <= time < end]
-            if finding := silence.quiet(rule, watch, before, end):
-                yield finding
-
-
-def _alone(finding: Finding) -> Alert:
-    return Alert(
-        uid=finding.key, opened_at=finding.start, updated_at=finding.last, findings=[finding]
-    )

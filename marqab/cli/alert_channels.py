@@ -25,6 +25,9 @@ def list_channels(format: TableOrJson = "table") -> None:
     if format == "json":
         return print_json(rows)
     print_table(rows, ("name", "service", "include_text", "waiting", "delivered_at", "error"))
+    for row in rows:
+        if row["refused"] and row["waiting"]:
+            say(f"{row['name']}: still trying {', '.join(row['refused'])}.")
 
 
 def save_channel(
@@ -32,6 +35,9 @@ def save_channel(
     name: Name,
     url: Annotated[
         str | None, typer.Argument(help="A webhook or an Apprise URL; - reads it from stdin.")
+    ] = None,
+    recipients: Annotated[
+        Texts, typer.Option("--recipient", help="E-mail: in place of those in the URL; repeat it.")
     ] = None,
     language: Annotated[str | None, typer.Option(help="en, fr or ar.")] = None,
     kinds: Annotated[Texts, typer.Option("--kind", help="Only this kind; repeat it.")] = None,
@@ -49,7 +55,7 @@ def save_channel(
         fields["kinds"] = [kind.replace("-", "_") for kind in fields["kinds"]]
     if url == "-":
         fields["url"] = sys.stdin.readline()
-    with opened_store() as store:
+    with opened_store(create=context.info_name == "add") as store:
         if context.info_name == "edit":
             channels.change_channel(store, name, fields)
         elif secret := channels.add_channel(store, channels.NewChannel.parse(fields)).secret:

@@ -1,29 +1,34 @@
-"""Commands for alert rules."""
+"""Commands for alert rules. Each kind's options come from its own module."""
 
+import inspect
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from marqab.alerts import rules
+from marqab.alerts.kinds.registry import KINDS, parse_rule, spelt
+from marqab.alerts.kinds.rule import Rule
+from marqab.alerts.trial import MOST_POSTS, try_rule
 from marqab.cli.alert_common import english, given, print_alerts
 from marqab.cli.common import TableOrJson, opened_store
+from marqab.cli.option_groups import Values, add_options, option
 from marqab.cli.output import print_json, print_table, say
 from marqab.errors import MarqabError
+from marqab.post import now
+from marqab.storage.store import Store
 
-if TYPE_CHECKING:
-    from marqab.alerts.rules import Rule
-    from marqab.storage.store import Store
-
-app = typer.Typer(help="What raises an alert.", no_args_is_help=True)
+app = typer.Typer()
 Name = Annotated[str, typer.Argument(help="The rule's name.")]
 Texts = list[str] | None
+_KIND_NAMES = ", ".join(map(spelt, KINDS))
+_FILE = "_file"
 
 
 @app.command("list")
 def list_rules(format: TableOrJson = "table") -> None:
     """List the rules."""
-    from marqab.alerts import rules
-
     with opened_store() as store:
         found = rules.list_rules(store)
     if format == "json":
@@ -34,66 +39,76 @@ def list_rules(format: TableOrJson = "table") -> None:
 def save_rule(
     context: typer.Context,
     name: Name,
-    kind: Annotated[
-        str | None, typer.Option(help="surge, threat, pile-on, watchlist or silence.")
-    ] = None,
+    options: Values,
+    kind: Annotated[str | None, typer.Option(help=f"One of {_KIND_NAMES}.")] = None,
     watch: Annotated[str | None, typer.Option(help="Follow only this watch.")] = None,
     tag: Annotated[str | None, typer.Option(help="Follow the watches with this tag.")] = None,
     subject: Annotated[str | None, typer.Option(help="Follow mentions of this subject.")] = None,
     skip: Annotated[Texts, typer.Option(help="A watch to leave out; repeat it.")] = None,
-    sensitivity: Annotated[str | None, typer.Option(help="Surge: low, normal or high.")] = None,
-    only: Annotated[str | None, typer.Option(help="Surge: a dialect, a category or all.")] = None,
-    confidence: Annotated[float | None, typer.Option(help="Threat: the lowest score.")] = None,
-    replies: Annotated[int | None, typer.Option(help="Pile-on: hateful replies an hour.")] = None,
-    authors: Annotated[int | None, typer.Option(help="Pile-on: authors of one text.")] = None,
-    terms: Annotated[Texts, typer.Option("--term", help="Watchlist: a term; repeat it.")] = None,
-    terms_file: Annotated[Path | None, typer.Option(help="Watchlist: one term a line.")] = None,
-    hours: Annotated[int | None, typer.Option(help="Silence: the shortest pause.")] = None,
     enabled: Annotated[bool | None, typer.Option("--on/--off", help="Turn it on or off.")] = None,
     trial: Annotated[
         int | None,
         typer.Option("--try", metavar="DAYS", help="Save nothing; show what it would have raised."),
     ] = None,
 ) -> None:
-    from marqab.alerts import rules
-
-    fields = given({key: value for key, value in context.params.items() if key in _fields()})
-    if kind:
-        fields["kind"] = kind.replace("-", "_")
-    if terms_file:
-        fields["terms"] = [*fields.get("terms", ()), *_lines(terms_file)]
-    with opened_store() as store:
-        is_new = context.info_name == "add"
-        if is_new and not kind and "terms" not in fields:
-            raise MarqabError("Give the rule a --kind: surge, threat, pile-on, watchlist, silence.")
+    fields = given({key: x for key, x in context.params.items() if key in Rule.model_fields})
+    fields |= options | ({"kind": kind.replace("-", "_")} if kind else {})
+    is_new = context.info_name == "add"
+    if is_new and not kind:
+        fields["kind"] = _kind_with(options)
+    with opened_store(create=is_new) as store:
         if is_new:
-            rule = rules.Rule.parse({"kind": "watchlist", **fields})
+            rule = parse_rule({key: x for key, x in fields.items() if x is not None})
         else:
-            rule = rules.get_rule(store, name).changed(fields)
+            rule = parse_rule(rules.get_rule(store, name).values_with(fields))
         if trial is not None:
             return _try(store, rule, trial)
         rules.add_rule(store, rule) if is_new else rules.change_rule(store, name, fields)
     say(f"Saved the rule {rule.name!r}.")
 
 
-app.command("add", help="Add a rule.")(save_rule)
-app.command("edit", help='Change a rule. An empty value, as in --watch "", clears one.')(save_rule)
+def _kind_options() -> Iterator[inspect.Parameter]:
+    """Each is taken as text, so that an empty one can put the default back."""
+    for rule in KINDS.values():
+        for name, own in rule.options().items():
+            field, flags = rule.model_fields[name], filter(None, [own.flag])
+            help = f"{rule.label}: {field.description}"
+            if field.default != ():
+                yield option(name, str | None, help, *flags)
+            else:
+                yield option(name, Texts, f"{help} Repeat it.", *flags)
+                yield option(name + _FILE, Path | None, f"{help} A file with one on each line.")
+
+
+def _gather(values: Values) -> Values:
+    options = given(values)
+    for name in [name for name in options if name.endswith(_FILE)]:
+        listed = name.removesuffix(_FILE)
+        options[listed] = [*options.get(listed, ()), *_lines(options.pop(name))]
+    return {"options": options}
+
+
+_save = add_options(save_rule, list(_kind_options()), _gather, ["options"])
+app.command("add", help="Add a rule.")(_save)
+app.command("edit", help='Change a rule. An empty value, as in --watch "", clears one.')(_save)
 
 
 @app.command()
 def remove(name: Name) -> None:
     """Remove a rule. Its past alerts stay."""
-    from marqab.alerts.rules import remove_rule
-
     with opened_store() as store:
-        remove_rule(store, name)
+        rules.remove_rule(store, name)
     say(f"Removed the rule {name!r}.")
 
 
-def _try(store: "Store", rule: "Rule", days: int) -> None:
-    from marqab.alerts.trial import MOST_POSTS, try_rule
-    from marqab.post import now
+def _kind_with(options: Values) -> str:
+    for kind, rule in KINDS.items():
+        if options.keys() & rule.options():
+            return kind
+    raise MarqabError(f"Give the rule a --kind: {_KIND_NAMES}.")
 
+
+def _try(store: Store, rule: Rule, days: int) -> None:
     trial = try_rule(store, rule, days, now())
     print_alerts(trial.as_json(english(store))["alerts"])
     say(f"Alerts that it would have raised: {len(trial.alerts)}. Nothing was saved.")
@@ -103,12 +118,6 @@ def _try(store: "Store", rule: "Rule", days: int) -> None:
         say(f"Only the last {MOST_POSTS:,} posts were read.")
 
 
-def _fields() -> set[str]:
-    from marqab.alerts.rules import Rule
-
-    return set(Rule.model_fields)
-
-
 def _lines(path: Path) -> list[str]:
     from marqab.files.formats.decoding import open_text
 
@@ -116,9 +125,7 @@ def _lines(path: Path) -> list[str]:
         return [line for line in open_text(file, None).lines() if line.strip()]
 
 
-def _row(rule: "Rule") -> dict[str, Any]:
-    from marqab.alerts.rules import OPTIONS
-
-    options = {name: getattr(rule, name) for name in (*OPTIONS[rule.kind], "skip")}
+def _row(rule: Rule) -> dict[str, Any]:
+    options = {name: getattr(rule, name) for name in (*rule.options(), "skip")}
     shown = (f"{n}: {', '.join(v) if isinstance(v, tuple) else v}" for n, v in options.items() if v)
     return rule.model_dump() | {"options": "; ".join(shown)}

@@ -1,10 +1,13 @@
 """Commands that read alerts and respond to them."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperGroup
+from typer.main import get_group
 
-from marqab.cli import alert_channels, alert_rules
+from marqab.cli import alert_channels
 from marqab.cli.alert_common import english, print_alerts
 from marqab.cli.common import TableOrJson, opened_store
 from marqab.cli.output import print_json, print_table, printable, say
@@ -12,9 +15,26 @@ from marqab.cli.output import print_json, print_table, printable, say
 if TYPE_CHECKING:
     from marqab.alerts.detection.learning import Progress
 
+
+class RuleCommands(TyperGroup):
+    """Their options come from the kinds of alert, which would be slow to import for `--help`."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        del self.commands
+
+    @cached_property
+    def commands(self) -> Any:  # type: ignore[override]
+        from marqab.cli import alert_rules
+
+        return get_group(alert_rules.app).commands
+
+
 app = typer.Typer()
 alerts = typer.Typer(help="Read alerts, and set their rules and channels.", no_args_is_help=True)
-alerts.add_typer(alert_rules.app, name="rule")
+alerts.add_typer(
+    typer.Typer(cls=RuleCommands, no_args_is_help=True), name="rule", help="What raises an alert."
+)
 alerts.add_typer(alert_channels.app, name="channel")
 app.add_typer(alerts, name="alerts")
 
@@ -29,11 +49,11 @@ def list_alerts(
     format: TableOrJson = "table",
 ) -> None:
     """List open alerts, newest first."""
+    from marqab.alerts.lifecycle import reading
     from marqab.alerts.wording import as_json
-    from marqab.storage.alerts import alerts as stored
 
     with opened_store() as store:
-        found = stored.list_alerts(store, None if everything else False, watch, limit=limit)
+        found = reading.list_alerts(store, None if everything else False, watch, limit=limit)
         rows = [as_json(alert, english(store)) for alert in found]
     if format == "json":
         print_json(rows)
@@ -42,18 +62,23 @@ def list_alerts(
 
 
 @alerts.command()
-def show(id: AlertId) -> None:
+def show(
+    id: AlertId, limit: Annotated[int, typer.Option(min=1, max=100_000, help="Posts to show.")] = 50
+) -> None:
     """Show what an alert found, and the newest posts behind it."""
-    from marqab.storage.alerts.alerts import attached_posts, get_alert
+    from marqab.alerts.lifecycle.reading import get_alert
+    from marqab.storage.alerts.alerts import attached_posts, count_attached
 
     with opened_store() as store:
         alert, wording = get_alert(store, id), english(store)
         lines = [f"{wording.title(alert)} ({alert.state})", *wording.summary(alert)]
-        posts = attached_posts(store, id, 20)
+        posts, total = attached_posts(store, id, limit), count_attached(store, id)
     print(printable("\n".join(lines)))
     if posts:
         rows = (post | {"text": post["text"][:200]} for post in posts)
         print_table(rows, ("platform", "id", "label", "text"))
+    if total > len(posts):
+        say(f"These are the newest {len(posts):,} of {total:,} posts; --limit shows more.")
 
 
 @alerts.command()
@@ -101,10 +126,11 @@ def digest() -> None:
 
 
 def _mark(id: int, **marks: Any) -> None:
-    from marqab.storage.alerts.alerts import mark_alert
+    from marqab.alerts.lifecycle.recording import mark_alert
+    from marqab.post import now
 
     with opened_store() as store:
-        say(f"Alert {id} is {mark_alert(store, id, **marks).state}.")
+        say(f"Alert {id} is {mark_alert(store, id, now(), **marks).state}.")
 
 
 def _usual(progress: "Progress") -> str:

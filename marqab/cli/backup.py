@@ -47,6 +47,7 @@ def restore(
     ] = False,
 ) -> None:
     """Fill the store, SQLite or PostgreSQL, from a backup of either."""
+    from marqab.alerts.lifecycle.erasure import erase_from_alerts
     from marqab.storage.upkeep.backup import restore_backup
     from marqab.storage.upkeep.backup_encryption import is_encrypted
 
@@ -55,7 +56,14 @@ def restore(
     with opened_store(create=True) as store:
         passphrase = _passphrase(store.settings, confirm=False) if is_encrypted(file) else None
         with progress_bar("Restoring") as progress:
-            restored = restore_backup(store, file, passphrase, replace=replace, progress=progress)
+            restored = restore_backup(
+                store,
+                file,
+                passphrase,
+                erase_from_alerts=erase_from_alerts,
+                replace=replace,
+                progress=progress,
+            )
     say(f"Restored {restored.posts:,} posts.")
     if restored.forgotten:
         say(f"Left out {restored.forgotten:,} that were erased after the backup was made.")

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from marqab.alerts.lifecycle.erasure import erase_from_alerts
 from marqab.errors import NotFoundError
 from marqab.post import DATASET_PREFIX
 from marqab.storage.query.filters import Filters
@@ -41,7 +42,7 @@ def remove_dataset(store: Store, name: str) -> Undone:
     name = name.strip().removeprefix(DATASET_PREFIX)
     for dataset in list_datasets(store):
         if dataset.name == name:
-            return undo(store, dataset.imports, name)
+            return undo(store, erase_from_alerts, dataset.imports, name)
     raise NotFoundError(
         "There is no dataset named {name!r}.", name=name, cli="`marqab dataset list` shows them."
     )
@@ -56,7 +57,7 @@ def undo_import(store: Store, name: str, number: int) -> Undone:
             name=name,
             cli="`marqab dataset list` shows them.",
         )
-    return undo(store, chosen)
+    return undo(store, erase_from_alerts, chosen)
 
 
 def _status(name: str, imports: list[Import], sizes: dict[str, int]) -> DatasetStatus:

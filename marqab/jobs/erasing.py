@@ -11,6 +11,7 @@ from datetime import timedelta
 
 from sqlalchemy.exc import OperationalError
 
+from marqab.alerts.lifecycle.erasure import erase_from_alerts
 from marqab.errors import MarqabError, NotFoundError
 from marqab.files.fields.captures import author_key
 from marqab.files.fields.links import locate, platform_name
@@ -99,7 +100,7 @@ def forget(
     audit: Callable[[int], None] = lambda posts: None,
 ) -> Erased:
     """`audit` is given the count once the erasure is certain, and before the slower scrub."""
-    erased = erasure.erase(store, set(keys), set(authors))
+    erased = erasure.erase(store, erase_from_alerts, set(keys), set(authors))
     try:
         audit(erased)
     finally:

@@ -2,7 +2,8 @@ import threading
 
 import pytest
 
-from marqab.alerts.rules import Rule, add_rule
+from marqab.alerts.kinds.registry import parse_rule
+from marqab.alerts.rules import add_rule
 from marqab.alerts.sending.channels import NewChannel, add_channel, list_channels
 from marqab.alerts.sending.delivery import drain
 from marqab.post import now
@@ -37,7 +38,7 @@ def mailbox(configure):
 
 
 def rule(scene, name, kind, **options):
-    return add_rule(scene.store, Rule(name=name, kind=kind, **options))
+    return add_rule(scene.store, parse_rule({"name": name, "kind": kind, **options}))
 
 
 def channel(scene, url, name="team", **options):

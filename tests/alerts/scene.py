@@ -5,7 +5,7 @@ from datetime import timedelta
 from itertools import count
 
 from marqab.alerts.evaluator import Evaluator
-from marqab.storage.alerts.alerts import list_alerts
+from marqab.alerts.lifecycle.reading import list_alerts
 from marqab.storage.write.writing import write_posts
 from tests.storage.samples import post, result
 
@@ -29,7 +29,8 @@ class Scene:
 
     def put(self, *posts, violence=0.01, **labels):
         scores = {"offensive": 0.5, "hate": 0.5, "violence": violence}
-        write_posts(self.store, posts, [result(scores=scores, **labels)] * len(posts))
+        labels |= {"scores": scores, "violence": violence >= 0.5}
+        write_posts(self.store, posts, [result(**labels)] * len(posts))
 
     def threat(self, text=None, **fields):
         self.put(self.post(text, **fields), label="abusive", violence=0.995)
@@ -57,10 +58,10 @@ class Scene:
     def look(self, later=0.0):
         """Run every check, so many hours later, and return all alerts, oldest first."""
         self.now += later * HOUR
-        while self.evaluator.follow(self.now):
+        while self.evaluator.check_posts(self.now):
             pass
-        self.evaluator.sweep(self.now)
-        self.evaluator.listen(self.now)
+        self.evaluator.check_window(self.now)
+        self.evaluator.check_status(self.now)
         return list_alerts(self.store)[::-1]
 
     def _filler(self):

@@ -1,12 +1,15 @@
 """Seeded traffic for the surge detector, shared by its tests and its benchmark."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from marqab.alerts.detection.baseline import History
+from marqab.alerts.detection.baseline import History, fit_baseline
 from marqab.alerts.detection.counts import DAY, HOUR, Counts
-from marqab.alerts.detection.surges import LEARN, replay, step_ends
+from marqab.alerts.detection.cusum import detect, joined
+from marqab.alerts.detection.learning import LEARN, baseline_period
+from marqab.alerts.detection.window import STEP, step_ends, window_start
+from marqab.labels import ARABIC_DIALECTS
 
 THREADS = 20
 SURGE_HOURS = 3
@@ -55,6 +58,9 @@ class Traffic:
         dialect_posts = rng.multinomial(posts, dialects)
         dialect_hate = rng.binomial(dialect_posts, thread_rate[cell, None])
         hate = dialect_hate.sum(axis=1)
+        # The other dialects have no posts.
+        others = ((0, 0), (0, len(ARABIC_DIALECTS) - len(DIALECT_SHARES)))
+        dialect_posts, dialect_hate = np.pad(dialect_posts, others), np.pad(dialect_hate, others)
         return Counts(
             bin,
             thread,
@@ -66,7 +72,13 @@ class Traffic:
 def alerts(counts, days, every_bin=False, **options):
     """What the detector raises once it has had 14 days to learn."""
     looks = range(LEARN, days * DAY) if every_bin else step_ends(LEARN, days * DAY)
-    found = replay(counts.between, History.of(counts), looks, **options)
+    history, found, step = History.of(counts), [], None
+    for now in looks:
+        if step != (step := now // STEP * STEP):
+            alarms = [(alert.start, alert.last) for alert in found]
+            baseline = fit_baseline(history.between(*baseline_period(now), without=alarms))
+        new = detect(counts.between(window_start(now), now + 1), baseline, **options)
+        found = joined([*found, *(replace(each, raised=max(each.raised, step)) for each in new)])
     return [alert for alert in found if alert.last >= LEARN]
 
 

@@ -11,13 +11,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from marqab.addresses import PrivateAddressError
+from marqab.alerts.lifecycle.reading import list_alerts
 from marqab.alerts.sending import delivery
 from marqab.alerts.sending.channels import describe_channels, remove_channel
 from marqab.alerts.sending.digest import queue_digests
 from marqab.alerts.sending.notifiers import inert
 from marqab.alerts.services import run_evaluator, run_outbox
 from marqab.errors import MarqabError
-from marqab.storage.alerts.alerts import list_alerts
 from marqab.storage.keys import key_file
 from marqab.storage.write.writing import erase_posts
 from tests.alerts.conftest import channel, deliver, rule
@@ -58,13 +58,13 @@ def test_a_webhook_is_signed_and_holds_no_word_of_a_post(scene, hook):
     scene.threat(HOSTILE)
     scene.look()
     deliver(scene)
-    (request,) = hook.requests
+    request, matched = hook.requests
     signed = "{webhook-id}.{webhook-timestamp}.".format_map(request.headers).encode() + request.body
     digest = hmac.new(base64.b64decode(secret[6:]), signed, hashlib.sha256).digest()
     assert request.headers["webhook-signature"] == f"v1,{base64.b64encode(digest).decode()}"
     assert request.json["data"]["url"] == "http://127.0.0.1:8750/alerts/1"
-    assert request.json["data"]["kinds"] == ["threat", "watchlist"]
-    assert "سأقتلك" not in request.body.decode()
+    assert request.json["data"]["kinds"] == ["threat"]
+    assert "سأقتلك" not in (request.body + matched.body).decode()
 
 
 def test_text_is_sent_only_on_request_and_cannot_ping_or_add_a_header(scene, hook, mailbox):

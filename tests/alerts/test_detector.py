@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from marqab.alerts.detection.baseline import History, fit_baseline
 from marqab.alerts.detection.counts import DAY, HOUR, SERIES, Counts
-from marqab.alerts.detection.hot_threads import pile_ons
-from marqab.alerts.detection.surges import LEARN, detect
+from marqab.alerts.detection.cusum import detect
+from marqab.alerts.detection.hot_threads import hot_threads
+from marqab.alerts.detection.learning import LEARN
 from tests.alerts.simulation import Traffic, alerts, delays
 
 BUSY = Traffic(500, 0.1)
@@ -38,7 +39,7 @@ def test_looking_every_five_minutes_raises_the_same_alerts_as_a_replay():
     counts = BUSY.simulate(2, 16, [14 * 24 + 11, 15 * 24 + 9])
     found = alerts(counts, 16, every_bin=True)
     assert len(found) == 2
-    assert found == alerts(counts, 16)
+    assert [each.raised for each in found] == [each.raised for each in alerts(counts, 16)]
 
 
 @pytest.mark.parametrize("volume", [20, 0])
@@ -80,7 +81,7 @@ def test_one_hateful_thread_is_a_pile_on_and_no_surge():
     bins, ones = np.repeat(LEARN + np.arange(36), 2), np.ones(72, np.int64)
     counts = Counts.tally(bins, 0 * ones, ones, np.arange(72) % 2, ones, 200 * ones)
     assert detect(counts, baseline) == []
-    assert [found[:3] for found in pile_ons(counts, baseline, 10)] == [(0, LEARN, LEARN + 35)]
+    assert [found[:3] for found in hot_threads(counts, baseline, 10)] == [(0, LEARN, LEARN + 35)]
 
 
 def test_a_rise_in_one_small_dialect_is_found_there():

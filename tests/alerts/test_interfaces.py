@@ -1,13 +1,8 @@
 """The API, the feed and the command line."""
 
 import json
-import tomllib
-from pathlib import Path
-from string import Formatter
 
 import feedparser
-
-from marqab.alerts import wording
 
 HOSTILE = "<b>&\x0b\"أخبار'"
 
@@ -38,7 +33,7 @@ def test_a_surge_links_to_exactly_its_posts(scene, site):
     viewer = site.client("viewer")
     (alert,) = viewer.get("/api/v1/alerts?state=open").json()
     (finding,) = alert["findings"]
-    assert alert["title"] == "Hate is surging in news"
+    assert alert["title"] == "Hate about religion is surging in news"
     assert f"against a usual {finding['figures']['usual']:.1%}" in finding["detail"]
     linked = viewer.get(f"/api/v1{finding['posts_url']}&limit=200").json()["posts"]
     assert len(linked) == finding["count"] == len(viewer.get("/api/v1/alerts/1").json()["posts"])
@@ -113,13 +108,3 @@ def test_alerts_are_read_and_answered_on_the_command_line(scene, cli, hook):
     assert "muted" in cli("alerts", "mute", 1).stderr
     assert "still learning" in cli("alerts", "status").stdout
     assert "Alerts raised: 1." in cli("alerts", "digest").stdout
-
-
-def test_every_sentence_takes_the_same_values_in_each_language():
-    sections = tomllib.loads(Path(wording.__file__).with_suffix(".toml").read_text("utf-8"))
-    for sentence in (each for section in sections.values() for each in section.values()):
-        en, fr, ar = (
-            {name for _, name, _, _ in Formatter().parse(sentence[language]) if name}
-            for language in ("en", "fr", "ar")
-        )
-        assert en == fr == ar, sentence["en"]

@@ -4,9 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from marqab.storage.alerts.alerts import list_alerts, mark_alert
+from marqab.alerts.lifecycle.reading import list_alerts
+from marqab.alerts.lifecycle.recording import mark_alert
 from tests.alerts.conftest import channel, deliver, rule
-from tests.alerts.scene import Scene
+from tests.alerts.scene import HOUR, Scene
 
 
 @pytest.fixture
@@ -24,24 +25,35 @@ def news(scene, hook):
     return sent
 
 
-def test_an_event_that_touches_every_rule_is_one_alert(scene, news):
+@pytest.mark.parametrize("muted", [False, True])
+def test_surges_open_and_close_by_themselves_beside_a_watchlist_alert(scene, news, muted):
     rule(scene, "slurs", "watchlist", terms=["صراصير"])
     scene.history()
-    scene.surge()
-    scene.traffic(0.5, 0.9, thread_id="hot")
+    scene.put(scene.post("صراصير"))
     assert news() == ["opened"]
-    scene.threat("صراصير", thread_id="hot")
+    mark_alert(scene.store, 1, scene.now, muted=muted, acknowledged_by="reviewer")
+    for _ in range(2):
+        scene.surge()
+        assert news() == ["opened"]
+        scene.now += 4 * HOUR
+        scene.traffic(4, 0.04, words="صراصير")
+        assert news() == ["resolved"]
+        scene.now += HOUR
+    assert [alert.kinds for alert in scene.look()] == [["watchlist"], ["surge"], ["surge"]]
+
+
+def test_a_mute_holds_for_one_kind_in_one_watch_and_ends_with_what_was_missed(scene, news):
+    rule(scene, "slurs", "watchlist", terms=["صراصير"])
+    scene.threat("صراصير", thread_id="t")
+    assert news() == ["opened", "opened"]
+    for id in (1, 2):
+        mark_alert(scene.store, id, scene.now, muted=True)
+    scene.threat("صراصير", thread_id="t")
+    assert news() == []
+    scene.put(scene.post("صراصير", watches=("sport",)))
+    assert news() == ["opened"]
+    mark_alert(scene.store, 1, scene.now, muted=False)
     assert news() == ["updated"]
-    (alert,) = list_alerts(scene.store)
-    assert alert.kinds == ["threat", "surge", "pile_on", "watchlist"]
-
-
-def test_a_threat_elsewhere_is_not_buried_in_a_surge(scene):
-    scene.history()
-    scene.surge()
-    scene.look()
-    scene.threat(thread_id="elsewhere")
-    assert [alert.kinds for alert in scene.look()] == [["surge"], ["threat"]]
 
 
 def test_an_alert_opens_updates_as_it_doubles_and_resolves(scene, news):
@@ -59,10 +71,10 @@ def test_an_alert_opens_updates_as_it_doubles_and_resolves(scene, news):
 def test_an_acknowledged_alert_speaks_again_only_of_something_new(scene, news):
     scene.traffic(0.3, 1, thread_id="hot")
     assert news() == ["opened"]
-    mark_alert(scene.store, 1, acknowledged_by="reviewer")
+    mark_alert(scene.store, 1, scene.now, acknowledged_by="reviewer")
     scene.traffic(0.9, 1, thread_id="hot")
     assert news() == []
-    scene.threat(thread_id="hot")
+    scene.traffic(0.5, 1, thread_id="hot", watches=("news", "sport"))
     assert news() == ["updated"]
     assert [alert.state for alert in list_alerts(scene.store)] == ["open"]
 
@@ -70,7 +82,7 @@ def test_an_acknowledged_alert_speaks_again_only_of_something_new(scene, news):
 def test_a_muted_alert_is_silent_but_hides_no_threat(scene, news):
     scene.traffic(0.3, 1, thread_id="hot")
     news()
-    mark_alert(scene.store, 1, muted=True)
+    mark_alert(scene.store, 1, scene.now, muted=True)
     scene.traffic(0.9, 1, thread_id="hot")
     assert news() == []
     scene.threat(thread_id="hot")

@@ -5,10 +5,12 @@ from datetime import timedelta
 import pytest
 
 from marqab.alerts.detection.learning import read_progress
-from marqab.alerts.rules import Rule, change_rule, list_rules, remove_rule
+from marqab.alerts.kinds.registry import parse_rule
+from marqab.alerts.lifecycle.reading import list_alerts
+from marqab.alerts.rules import change_rule, list_rules, remove_rule
 from marqab.alerts.trial import try_rule
 from marqab.errors import MarqabError
-from marqab.storage.alerts.alerts import attached_posts, list_alerts
+from marqab.storage.alerts.alerts import attached_posts
 from marqab.storage.collection.heartbeats import beat
 from marqab.storage.collection.pauses import pause_platform
 from marqab.storage.collection.tags import set_tags
@@ -39,7 +41,7 @@ def test_a_surge_says_what_rose_against_what_and_on_which_posts(any_scene):
     (finding,) = alert.findings
     assert (finding.reason, finding.watches, finding.series) == ("surge", ("news",), "all")
     assert finding.count / finding.total == pytest.approx(0.4, abs=0.03)
-    assert finding.figures["usual"] == pytest.approx(0.04, abs=0.005)
+    assert finding.figures.usual == pytest.approx(0.04, abs=0.005)
     assert len(attached_posts(any_scene.store, alert.id, 100)) == finding.count
     assert any_scene.look() == [alert]
 
@@ -133,7 +135,7 @@ def test_a_post_that_a_second_watch_delivers_counts_once(scene):
     scene.look()
     scene.threat("نص", id="same", thread_id="t", watches=("other",))
     (alert,) = scene.look()
-    assert (alert.findings[0].count, alert.watches) == (1, ["news", "other"])
+    assert [(f.count, *f.watches) for f in alert.findings] == [(1, "news"), (1, "other")]
 
 
 def test_a_skipped_watch_or_a_rule_that_is_off_raises_nothing(scene):
@@ -161,7 +163,7 @@ def test_one_text_from_many_authors_is_a_pile_on_that_keeps_its_alert(scene):
     assert reasons(scene.look()) == [["copies"]]
     scene.put(scene.post(SLOGAN, ago=0.5), label="hate")
     (alert,) = scene.look()
-    assert [(f.count, f.figures["authors"]) for f in alert.findings] == [(14, 6)]
+    assert [(f.count, f.figures.authors) for f in alert.findings] == [(14, 6)]
 
 
 def test_a_watchlist_gathers_its_matches_even_in_unassessed_posts(scene):
@@ -169,7 +171,7 @@ def test_a_watchlist_gathers_its_matches_even_in_unassessed_posts(scene):
     scene.put(scene.post("يا صراااصير"), scene.post("صباح الخير"))
     scene.put(scene.post("des cafards"), label="unassessed")
     (alert,) = scene.look()
-    assert (alert.findings[0].count, alert.findings[0].parts) == (2, ("صراصير", "cafard"))
+    assert (alert.findings[0].count, alert.findings[0].terms) == (2, ("صراصير", "cafard"))
 
 
 def test_one_wall_is_one_alert_that_ends_when_it_does(any_scene):
@@ -232,7 +234,9 @@ def test_a_trial_reads_imported_history_and_saves_nothing(any_scene):
         scene.threat("صراصير", ago=ago, thread_id="t", live=False)
 
     def tried(kind, **options):
-        trial = try_rule(scene.store, Rule(name="new", kind=kind, **options), 7, scene.now)
+        trial = try_rule(
+            scene.store, parse_rule({"name": "new", "kind": kind, **options}), 7, scene.now
+        )
         return [alert.findings[0].count for alert in trial.alerts]
 
     assert tried("surge") == [40]
@@ -246,22 +250,24 @@ def test_a_trial_reads_imported_history_and_saves_nothing(any_scene):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ({"kind": "storm"}, "kind: Input should be"),
+        ({"kind": "storm"}, "Choose a kind of rule: surge, threat"),
         ({"kind": "watchlist"}, "at least one term"),
         ({"kind": "watchlist", "terms": ["*"]}, "nothing in it"),
         ({"kind": "surge", "terms": ["a"]}, "Only a watchlist rule takes terms"),
-        ({"kind": "surge", "only": "french"}, "not one of all, msa"),
-        ({"kind": "threat", "confidence": 90}, "confidence: Input should be less"),
+        ({"kind": "surge", "only": "klingon"}, "not one of all, msa"),
+        ({"kind": "threat", "confidence": 90}, "confidence: Give 1"),
         ({"kind": "surge", "name": "a/b"}, "no slash"),
     ],
 )
 def test_a_bad_rule_is_refused_with_its_cause(values, message):
     with pytest.raises(MarqabError, match=message):
-        Rule.parse({"name": "rule"} | values)
+        parse_rule({"name": "rule"} | values)
 
 
 def test_terms_typed_on_one_line_are_separate_terms():
-    typed = Rule(name="list", kind="watchlist", terms=["صراصير، جرذان المجاري,", "صراصير"])
+    typed = parse_rule(
+        {"name": "a", "kind": "watchlist", "terms": ["صراصير، جرذان المجاري,", "صراصير"]}
+    )
     assert typed.terms == ("صراصير", "جرذان المجاري")
 
 

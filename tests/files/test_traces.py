@@ -6,7 +6,9 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import MetaData, select
 
-from marqab.alerts.rules import Rule, add_rule
+from marqab.alerts.kinds.watchlist import WatchlistRule
+from marqab.alerts.lifecycle.reading import list_alerts
+from marqab.alerts.rules import add_rule
 from marqab.alerts.sending.channels import NewChannel, add_channel
 from marqab.jobs import erasing
 from marqab.post import now
@@ -14,7 +16,6 @@ from marqab.review import labelling
 from marqab.review.presets import PRESETS
 from marqab.review.projects import create_project
 from marqab.review.queues import Queue, fill
-from marqab.storage.alerts.alerts import list_alerts
 from marqab.storage.collection.dead_letters import count_dead_letters, keep_dead_letters
 from marqab.storage.review.incidents import mark_incident
 from marqab.storage.review.tables import DISCUSS
@@ -49,7 +50,7 @@ def scene(store, configure):
     configure(allow_private_addresses=True)
     with receivers.webhook() as hook:
         add_channel(store, NewChannel(name="team", url=hook.url))
-    add_rule(store, Rule(name="terms", kind="watchlist", terms=("كلمة",)))
+    add_rule(store, WatchlistRule(name="terms", kind="watchlist", terms=("كلمة",)))
     scene.look()
     fields = {"id": ID, "author": AUTHOR, "thread_id": None, "url": f"https://x.com/i/status/{ID}"}
     scene.put(scene.post(f"{EARLIER} نص", **fields))

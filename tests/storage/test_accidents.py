@@ -14,6 +14,7 @@ import pytest
 from sqlalchemy import event
 from sqlalchemy.exc import OperationalError
 
+from marqab.alerts.lifecycle.erasure import erase_from_alerts
 from marqab.jobs import erasing
 from marqab.storage import engines
 from marqab.storage.keys import key_file, pseudonymiser_for
@@ -113,7 +114,7 @@ def test_a_full_disk_is_named_by_import_and_by_health(settings, cli, fill_disk):
 def test_an_erasure_that_stopped_after_its_commit_is_finished(finisher, sqlite_store, cli):
     store = sqlite_store
     put(store, post(1, "zanzibar"), post(2))
-    erasure.erase(store, {("x", "1")})
+    erasure.erase(store, erase_from_alerts, {("x", "1")})
     assert b"zanzibar" in on_disk(store.settings)
 
     if finisher == "forget":

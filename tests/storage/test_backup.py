@@ -2,10 +2,12 @@ import json
 import stat
 import sys
 import zipfile
+from functools import partial
 
 import pytest
 from sqlalchemy import JSON, Boolean, Float, Integer, LargeBinary, String, select
 
+from marqab.alerts.lifecycle.erasure import erase_from_alerts
 from marqab.errors import MarqabError
 from marqab.settings import Settings
 from marqab.storage.collection.dead_letters import dead_letters
@@ -23,6 +25,7 @@ from marqab.storage.upkeep.erasure import erase
 from marqab.storage.write.recount import check_rollups
 from tests.storage.samples import at, post, put
 
+restore = partial(restore_backup, erase_from_alerts=erase_from_alerts)
 PASSPHRASE = "correct horse battery"
 ALL = Filters()
 
@@ -71,8 +74,8 @@ def test_a_store_moves_to_postgres_and_back_unchanged(elsewhere, postgres_url, t
     first, postgres, last = elsewhere(), elsewhere(postgres_url), elsewhere()
     furnish(first)
 
-    restore_backup(postgres, back_up(first, tmp_path / "one"))
-    restore_backup(last, back_up(postgres, tmp_path / "two"))
+    restore(postgres, back_up(first, tmp_path / "one"))
+    restore(last, back_up(postgres, tmp_path / "two"))
 
     assert contents(first) == contents(postgres) == contents(last)
     for store in (postgres, last):
@@ -90,7 +93,7 @@ def test_a_backup_is_one_moment_although_writing_goes_on(store, elsewhere, tmp_p
     def write_meanwhile(done, _total):
         put(store, post(f"meanwhile {done}"))
 
-    restore_backup(target, back_up(store, tmp_path / "backup", progress=write_meanwhile))
+    restore(target, back_up(store, tmp_path / "backup", progress=write_meanwhile))
 
     assert totals(target, ALL)["posts"] == 2 < totals(store, ALL)["posts"]
     assert check_rollups(target).wrong == 0
@@ -108,12 +111,12 @@ def test_the_key_is_only_in_an_encrypted_backup(sqlite_store, elsewhere, tmp_pat
     target = elsewhere()
     own_key = target.pseudonymiser().fingerprint
     with pytest.raises(MarqabError, match="passphrase"):
-        restore_backup(target, sealed, "another passphrase")
+        restore(target, sealed, "another passphrase")
     assert target.pseudonymiser().fingerprint == own_key
-    assert not restore_backup(target, plain, PASSPHRASE).has_key
+    assert not restore(target, plain, PASSPHRASE).has_key
     with pytest.raises(MarqabError, match="another pseudonym key"):
         target.pseudonymiser()
-    assert restore_backup(target, sealed, PASSPHRASE).has_key
+    assert restore(target, sealed, PASSPHRASE).has_key
     assert target.pseudonymiser().fingerprint == fingerprint
     assert len(list(target.settings.home.glob("pseudonym*.key"))) == 2
 
@@ -138,23 +141,23 @@ def test_a_changed_or_cut_encrypted_backup_is_refused(sqlite_store, tmp_path):
     for damaged in (whole[:-1], whole[:40], whole[:500] + bytes([whole[500] ^ 1]) + whole[501:]):
         (tmp_path / "saved").write_bytes(damaged)
         with pytest.raises(MarqabError, match="damaged"):
-            restore_backup(sqlite_store, tmp_path / "saved", PASSPHRASE, replace=True)
+            restore(sqlite_store, tmp_path / "saved", PASSPHRASE, replace=True)
 
 
 def test_a_restore_does_not_bring_back_what_was_forgotten_since(store, elsewhere, tmp_path):
     store.pseudonymiser()
     put(store, post(1), post(2, author="writer"), post(3))
     saved = back_up(store, tmp_path / "saved")
-    erase(store, {("x", "1"), ("x", "4")}, {"writer"})
+    erase(store, erase_from_alerts, {("x", "1"), ("x", "4")}, {"writer"})
 
-    assert restore_backup(store, saved, replace=True).forgotten == 2
+    assert restore(store, saved, replace=True).forgotten == 2
 
     put(store, post(1), post(4), post(5, author="writer"))
     assert [found["id"] for found in iter_posts(store, ALL)] == ["3"]
     assert check_rollups(store).wrong == 0
     another = elsewhere()
     erase(another, {("x", "3")})
-    assert restore_backup(another, saved, replace=True).posts == 3
+    assert restore(another, saved, replace=True).posts == 3
 
 
 def test_a_backup_is_private_and_replaces_only_another_backup(
@@ -185,7 +188,7 @@ def test_a_newer_backup_is_refused(sqlite_store, tmp_path):
         archive.writestr("manifest.json", json.dumps({"revision": "9999"}))
 
     with pytest.raises(MarqabError, match="newer Marqab"):
-        restore_backup(sqlite_store, tmp_path / "newer")
+        restore(sqlite_store, tmp_path / "newer")
 
 
 def test_every_column_has_a_type_that_a_backup_can_carry():

@@ -8,6 +8,7 @@ import pyotp
 import pytest
 from fastapi import APIRouter
 
+from marqab.alerts.lifecycle.erasure import erase_from_alerts
 from marqab.settings import Settings
 from marqab.storage.access.audit_log import list_entries, record
 from marqab.storage.access.credentials import issue
@@ -127,7 +128,7 @@ def test_an_authenticator_in_a_backup_works_only_with_the_key(site, tmp_path):
 
     settings = Settings(home=tmp_path / "elsewhere")
     with open_store(settings) as store, closing(Site(settings, store)) as restored:
-        restore_backup(store, backup)
+        restore_backup(store, backup, erase_from_alerts=erase_from_alerts)
         refused = sign_in(restored, code=codes.at(int(time.time()) + 30))
         assert refused.status_code == 400 and "reset your account" in refused.text
         assert sign_in(restored, password="a wrong one").status_code == 401
@@ -296,7 +297,7 @@ def test_a_restore_lets_nobody_back_in(any_site, tmp_path):
     admin.delete(f"/api/v1/tokens/{admin.get('/api/v1/tokens').json()[0]['id']}")
     admin.patch(f"/api/v1/accounts/{lina.account_id}", json={"disabled": True})
 
-    restore_backup(store, tmp_path / "saved", replace=True)
+    restore_backup(store, tmp_path / "saved", erase_from_alerts=erase_from_alerts, replace=True)
 
     any_site.app.state.runtime.callers.forget()
     answers = [client.get("/api/v1/posts") for client in (revoked, lina, kept, admin)]

@@ -1,6 +1,6 @@
 """What is usual for a watch: its hate rate, and how far threads and hours stray from it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,8 @@ MIN_CORRELATION, MAX_CORRELATION = 0.002, 0.5
 MIN_DRIFT = 0.1**2
 # In standard deviations.
 OUTLYING = 4.0
+# Which of a `History`'s sums count only posts, and so are the same for every group.
+_SUMS_OF_POSTS = [0, 1, 3, 6]
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,25 @@ class History:
             keep &= (self.bin + HOUR <= first) | (self.bin > last)
         return History(self.bin[keep], self.sums[keep])
 
+    def with_groups(self, groups: Sequence[str], parts: Iterable["GroupHistory"]) -> "History":
+        """With a series for each group, from the stretches of history in `parts`."""
+        sums = np.zeros((*self.sums.shape[:2], len(groups)))
+        for named, part in parts:
+            hours = np.searchsorted(self.bin, part.bin)
+            for column, group in enumerate(groups):
+                if group in named:
+                    sums[hours, :, column] = part.sums[:, :, named.index(group)]
+        sums[:, _SUMS_OF_POSTS] = self.sums[:, _SUMS_OF_POSTS, :1]
+        return History(self.bin, np.dstack([self.sums, sums]))
+
+
+# Some groups, and a history with a series for each. It need hold only the threads that attack one.
+GroupHistory = tuple[tuple[str, ...], History]
+
 
 @dataclass(frozen=True)
 class Baseline:
-    """Each array has a value for each of `SERIES`."""
+    """Each array has a value for each series of the history that it was fitted to."""
 
     hours: Ints
     posts: Ints
@@ -94,9 +111,9 @@ def fit_baseline(history: History) -> Baseline:
 
 
 def _ordinary(sums: Floats) -> Floats:
-    """Less the hours of any great surge that raised no alarm, being in an import or a first pass.
+    """The sums without outlying hours, such as a great surge in an import, which raised no alarm.
 
-    It would pass for drift, and deafen the detector for two weeks.
+    Such hours would be taken for drift, and make the detector miss surges for two weeks.
     """
     if len(sums) < MIN_HOURS:
         return sums

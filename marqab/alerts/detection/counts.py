@@ -1,5 +1,6 @@
 """Posts and hate counted by thread and five-minute bin: all that the surge detector sees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -14,8 +15,21 @@ Floats = NDArray[np.float64]
 BIN_SECONDS = 300
 HOUR = 3600 // BIN_SECONDS
 DAY = 24 * HOUR
-# The rates that are followed. A dialect's is out of its own posts, a category's out of all posts.
+# Alarms closer together than this are one event.
+QUIET = 2 * HOUR
+# The rates that are always followed. A dialect's is out of its own posts. A category's is out of
+# all posts, and so is that of each group that is added to these.
 SERIES = ("all", *ARABIC_DIALECTS, *CATEGORIES)
+
+
+def group_series(group: str) -> str:
+    # `gulf` is both a dialect and a group.
+    return f"group:{group}"
+
+
+def group_of(series: str) -> str | None:
+    kind, _, group = series.partition(":")
+    return group if kind == "group" else None
 
 
 def bin_of(time: datetime) -> int:
@@ -28,18 +42,19 @@ def time_of(bin: int) -> datetime:
 
 @dataclass(frozen=True)
 class Counts:
-    """Rows in order of bin. `posts` and `hate` have a column for each of `SERIES`."""
+    """Rows in order of bin and thread. `posts` and `hate` have a column for each of `series`."""
 
     bin: Ints
     thread: Ints
     posts: Ints
     hate: Ints
+    series: tuple[str, ...] = SERIES
 
     @classmethod
     def tally(
         cls, bin: Ints, thread: Ints, dialect: Ints, hate: Ints, categories: Ints, posts: Ints
     ) -> "Counts":
-        """From groups of like posts.
+        """From rows that each count `posts` like posts.
 
         `dialect` is an index into `ARABIC_DIALECTS`, or -1, and bit i of `categories` stands for
         `CATEGORIES[i]`.
@@ -54,7 +69,18 @@ class Counts:
 
     def between(self, start: int, end: int) -> "Counts":
         rows = slice(*np.searchsorted(self.bin, [start, end]))
-        return Counts(self.bin[rows], self.thread[rows], self.posts[rows], self.hate[rows])
+        posts, hate = self.posts[rows], self.hate[rows]
+        return Counts(self.bin[rows], self.thread[rows], posts, hate, self.series)
+
+    def with_groups(self, groups: Sequence[str], rows: Ints, hate: Ints) -> "Counts":
+        """With a series for each group. Only `rows` hold hate against them: so much as `hate`."""
+        against = np.zeros((len(self.bin), len(groups)), np.int64)
+        against[rows] = hate
+        posts = np.hstack([self.posts, self.posts[:, [0] * len(groups)]])
+        hate = np.hstack([self.hate, against])
+        return Counts(
+            self.bin, self.thread, posts, hate, (*self.series, *map(group_series, groups))
+        )
 
     def merged(self, width: int) -> "Counts":
         """One row for each thread in each stretch of `width` bins."""
@@ -63,7 +89,14 @@ class Counts:
         bin, thread = bin[order], self.thread[order]
         first = run_starts(bin, thread)
         posts, hate = (np.add.reduceat(x[order], first) for x in (self.posts, self.hate))
-        return Counts(bin[first], thread[first], posts, hate)
+        return Counts(bin[first], thread[first], posts, hate, self.series)
+
+
+def by_bin(values: np.ndarray, bin: Ints) -> Floats:
+    """Row i is the sum of the rows of `values` whose `bin` is i."""
+    width = values.shape[1]
+    cells = bin[:, None] * width + np.arange(width)
+    return np.bincount(cells.ravel(), values.ravel()).reshape(-1, width).astype(float, copy=False)
 
 
 def run_starts(*keys: Ints) -> Ints:

@@ -6,19 +6,18 @@ from functools import lru_cache
 import numpy as np
 
 from marqab.alerts.detection.baseline import Baseline
-from marqab.alerts.detection.counts import HOUR, Counts, Ints
-from marqab.alerts.detection.surges import QUIET
+from marqab.alerts.detection.counts import HOUR, QUIET, Counts, Ints
 
 # A busy watch has some ten thousand threads a month, each looked at many times.
 CHANCE = 1e-6
-# Whatever the watch is used to, less than the least share is no pile-on, and a few replies more
-# than the other always is.
+# Whatever is usual for the watch, a thread under `LEAST_SHARE` of hate is no pile-on, and one
+# with `A_FEW` hateful replies more than `ENOUGH_SHARE` always is.
 LEAST_SHARE, ENOUGH_SHARE, A_FEW = 0.25, 0.7, 3
 # What a watch is taken to be like until it has learnt.
 PRESUMED_RATE, PRESUMED_CORRELATION = 0.05, 0.02
 
 
-def pile_ons(
+def hot_threads(
     window: Counts, baseline: Baseline, replies: int
 ) -> Iterator[tuple[int, int, int, float]]:
     """The thread, its first and last bin, and the share of hate that it had to reach."""

@@ -1,17 +1,28 @@
 """Baselines from the store, and how far each watch has got with learning its own."""
 
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import NamedTuple
 
-from marqab.alerts.detection.baseline import MIN_HOURS, MIN_POSTS, Baseline, History, fit_baseline
-from marqab.alerts.detection.counts import HOUR, bin_of
-from marqab.alerts.detection.surges import GUARD, baseline_period
-from marqab.alerts.detection.window import Stream, read_histories
-from marqab.storage.alerts.alerts import Finding, Scope
-from marqab.storage.alerts.posts import known_names
+from marqab.alerts.detection.baseline import (
+    MIN_HOURS,
+    MIN_POSTS,
+    Baseline,
+    GroupHistory,
+    History,
+    fit_baseline,
+)
+from marqab.alerts.detection.counts import BIN_SECONDS, DAY, HOUR, Counts, bin_of, time_of
+from marqab.alerts.detection.window import STEP, Cells, Stream
+from marqab.storage.alerts.posts import Scope, count_cells, known_names
 from marqab.storage.store import Store
 
+LEARN = 14 * DAY
+# The newest hours are left out, since they may hold a surge that has not been caught yet.
+GUARD = 2 * HOUR
 _STATE = "alert_baselines"
 # History is read again when that would take no more than this share of the time.
 _DUTY = 0.01
@@ -31,38 +42,75 @@ class Progress:
     posts_needed: int = MIN_POSTS
 
 
+class Period(NamedTuple):
+    scope: Scope
+    start: datetime
+    end: datetime
+
+
 class Baselines:
-    """For a replay, `until` is its last bin, and history is read once up to there."""
+    """Keeps each stream's history in memory. A trial gives its last bin as `until`."""
 
     def __init__(self, store: Store, until: int | None = None) -> None:
         self._store, self._until = store, until
-        self._histories: dict[Stream, History] = {}
-        self._read: set[Scope] = set()
         self._period: tuple[int, int] | None = None
         self._stale_at = 0.0
+        self._forget()
 
     def load(self, scopes: Mapping[Scope, Collection[int]], now: int) -> None:
         period, began = baseline_period(now), time.monotonic()
-        if whole := not self._until and (period != self._period or began >= self._stale_at):
-            self._histories, self._read, self._period = {}, set(), period
-        if unread := {scope: ids for scope, ids in scopes.items() if scope not in self._read}:
-            end = (self._until or now - GUARD) // HOUR * HOUR
-            self._histories |= read_histories(self._store, unread, period[0], end)
-            self._read |= unread.keys()
-        if whole:
+        if stale := not self._until and (period != self._period or began >= self._stale_at):
+            self._period = period
+            self._forget()
+        if unread := {scope: ids for scope, ids in scopes.items() if scope not in self._scopes}:
+            self._read(unread, period[0], (self._until or now - GUARD) // HOUR * HOUR)
+        if stale:
             self._stale_at = began + (time.monotonic() - began) / _DUTY
 
-    def fit(self, stream: Stream, now: int, findings: Iterable[Finding]) -> Baseline:
-        """Without the periods in which any of `findings` saw a surge in the stream's scope."""
-        own = (f for f in findings if f.kind == "surge" and f.scope == stream.scope)
-        alarms = [(bin_of(finding.onset), bin_of(finding.last) - 1) for finding in own]
-        history = self._histories.get(stream, History.empty())
+    def fit(
+        self, stream: Stream, groups: Sequence[str], now: int, alarms: Iterable[Period]
+    ) -> Baseline:
+        """With a series for each of `groups`, and without the alarms in the stream's scope."""
+        own = [(bin_of(a.start), bin_of(a.end) - 1) for a in alarms if a.scope == stream.scope]
+        history = History.joined(self._days.get(stream) or [History.empty()])
+        history = history.with_groups(groups, self._group_days.get(stream, ()))
         start, end = baseline_period(now)
-        baseline = fit_baseline(history.between(start, end, alarms))
+        baseline = fit_baseline(history.between(start, end, own))
         if baseline.ready[0] or self._until:
             return baseline
         # A new watch need not wait for the next step to use what it has.
-        return fit_baseline(history.between(start, now, alarms))
+        return fit_baseline(history.between(start, now, own))
+
+    def _forget(self) -> None:
+        self._scopes: set[Scope] = set()
+        self._days: dict[Stream, list[History]] = {}
+        self._group_days: dict[Stream, list[GroupHistory]] = {}
+
+    def _read(self, scopes: Mapping[Scope, Collection[int]], start: int, end: int) -> None:
+        """From every dated post, live or not: a first pass or an import shortens the learning."""
+        within = {id for ids in scopes.values() for id in ids}
+        days, group_days = defaultdict(list), defaultdict(list)
+        for day in range(start, end, DAY):
+            period = time_of(day), time_of(min(day + DAY, end))
+            with self._store.read() as connection:
+                counted = count_cells(connection, *period, HOUR * BIN_SECONDS, False, within)
+            cells = Cells(counted, HOUR)
+            for stream, rows in cells.streams(scopes):
+                counts = cells.counts(rows)
+                days[stream].append(History.of(counts))
+                if groups := tuple(cells.attacked(rows)):
+                    own, hate = cells.group_counts(rows, counts, groups)
+                    posts = counts.posts[own, :1].repeat(len(groups), axis=1)
+                    attacks = Counts(counts.bin[own], counts.thread[own], posts, hate, groups)
+                    group_days[stream].append((groups, History.of(attacks)))
+        self._days |= days
+        self._group_days |= group_days
+        self._scopes |= scopes.keys()
+
+
+def baseline_period(now: int) -> tuple[int, int]:
+    end = now // STEP * STEP - GUARD
+    return end - LEARN, end
 
 
 def note_progress(store: Store, baselines: Mapping[Stream, Baseline]) -> None:

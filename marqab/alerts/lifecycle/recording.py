@@ -1,23 +1,23 @@
-"""Findings become alerts, and their messages join the outbox, in one transaction.
+"""Every change to an alert is saved, and its messages join the outbox, in one transaction.
 
 Recording the same sign twice changes nothing, so a crash or a second evaluator raises no alert
 twice.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from uuid import uuid4
+from typing import Any
 
-import msgspec
 from sqlalchemy import Connection
 
-from marqab.alerts.lifecycle.ledger import CUMULATIVE, Ledger, Sign
+from marqab.alerts.kinds.finding import Sign
+from marqab.alerts.lifecycle.alert import Alert
+from marqab.alerts.lifecycle.ledger import Ledger
+from marqab.alerts.lifecycle.news import announce
+from marqab.alerts.lifecycle.reading import open_alerts, recent_alerts
 from marqab.alerts.sending.channels import channels_in
 from marqab.storage.alerts import alerts as stored
-from marqab.storage.alerts.alerts import Alert
-from marqab.storage.alerts.outbox import enqueue
 from marqab.storage.store import Store
 
 # Longer than any window, so that an event which is still in one is recognised.
@@ -27,53 +27,46 @@ _MEMORY = timedelta(days=2)
 def record(store: Store, signs: Sequence[Sign], now: datetime) -> None:
     if not signs:
         return
-    with _ledger(store, now) as (connection, ledger):
-        pks = {pk for sign in signs for pk in sign.posts}
-        seen = stored.attachments(connection, pks)
-        attached: dict[tuple[str, str], set[int]] = {}
-        for finding, posts in (recognised(sign, seen) for sign in signs):
-            if finding.kind in CUMULATIVE and (finding.key, posts[0]) in seen:
-                finding = replace(finding, count=0)
-            seen.update((finding.key, pk) for pk in posts)
-            if alert := ledger.add(finding, now):
-                attached.setdefault((alert.uid, finding.key), set()).update(posts)
-        _save(connection, ledger, now)
-        for (uid, key), own in attached.items():
-            stored.attach_posts(connection, ledger.changed[uid].id, key, own)
-
-
-def resolve(store: Store, now: datetime, ongoing: set[str]) -> None:
-    if stored.open_alerts(store, limit=1):
-        with _ledger(store, now) as (connection, ledger):
-            ledger.resolve(now, ongoing)
-            _save(connection, ledger, now)
-
-
-def recognised(sign: Sign, seen: set[tuple[str, int]]) -> Sign:
-    """A campaign has no name but its first post, which the window may have left behind."""
-    if sign.finding.reason != "copies":
-        return sign
-    own, prefix = set(sign.posts), f"copies/{sign.finding.rule}/"
-    keys = (key for key, pk in seen if pk in own and key.startswith(prefix))
-    return sign._replace(finding=replace(sign.finding, key=min(keys, default=sign.finding.key)))
-
-
-@contextmanager
-def _ledger(store: Store, now: datetime) -> Iterator[tuple[Connection, Ledger]]:
+    pks = {pk for sign in signs for pk in sign.posts}
     with store.write() as connection:
         stored.lock_alerts(connection)
-        yield connection, Ledger(stored.recent_alerts(connection, now - _MEMORY))
+        ledger = Ledger(
+            recent_alerts(connection, now - _MEMORY), stored.attachments(connection, pks)
+        )
+        # A sign of a post that was erased since it was read could put the post's id back.
+        erased = pks - stored.still_stored(connection, pks)
+        for sign in signs:
+            if erased.isdisjoint(sign.posts):
+                ledger.add(sign, now)
+        _save(connection, ledger.changed.values(), now)
+        for (uid, key), posts in ledger.posts.items():
+            stored.attach_posts(connection, ledger.changed[uid].id, key, posts)
 
 
-def _save(connection: Connection, ledger: Ledger, now: datetime) -> None:
-    for uid, alert in ledger.changed.items():
-        stored.save_alert(connection, alert)
-        if uid in ledger.news:
-            _announce(connection, alert, ledger.news[uid], now)
+def resolve(store: Store, now: datetime, ongoing: Collection[str] = ()) -> None:
+    """`ongoing` has the key of everything that a `StatusRule` still finds."""
+    if open_alerts(store, limit=1):
+        with store.write() as connection:
+            stored.lock_alerts(connection)
+            ledger = Ledger(recent_alerts(connection, now))
+            ledger.resolve(now, ongoing)
+            _save(connection, ledger.changed.values(), now)
 
 
-def _announce(connection: Connection, alert: Alert, news: str, now: datetime) -> None:
-    payload = {"id": f"msg_{uuid4().hex}", "type": f"alert.{news}", "timestamp": now, "data": alert}
-    for channel in channels_in(connection):
-        if channel.wants(alert):
-            enqueue(connection, channel.name, msgspec.to_builtins(payload), alert.id)
+def mark_alert(store: Store, id: int, now: datetime, **marks: Any) -> Alert:
+    """Set `acknowledged_by` or `muted`. After a mute, channels are told what they have missed."""
+    with store.write() as connection:
+        stored.lock_alerts(connection)
+        before = Alert.parse(stored.one_alert(connection, id))
+        alert = replace(before, **marks)
+        stored.save_alert(connection, alert.stored())
+        if before.muted:
+            announce(connection, alert, channels_in(connection), now)
+    return alert
+
+
+def _save(connection: Connection, alerts: Iterable[Alert], now: datetime) -> None:
+    channels = channels_in(connection)
+    for alert in alerts:
+        alert.id = stored.save_alert(connection, alert.stored())
+        announce(connection, alert, channels, now)

@@ -1,34 +1,42 @@
-"""Where alerts go: a signed webhook for an http(s) URL, and Apprise for any other."""
+"""Where alerts go: Apprise for each address that it knows, and a signed webhook for the rest."""
 
+import hmac
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, field_validator
 from sqlalchemy import Connection
 
 from marqab.alerts.definitions import Definition, Name, Text, check_names
+from marqab.alerts.kinds.registry import KindName
+from marqab.alerts.lifecycle.alert import Alert
+from marqab.alerts.sending import mail
+from marqab.alerts.sending.notifiers import (
+    is_known_service,
+    open_service,
+    parsed_service,
+    recipients_of,
+)
 from marqab.errors import MarqabError, NotFoundError
 from marqab.storage.alerts import outbox as alert_outbox
-from marqab.storage.alerts.alerts import Alert, Kind
 from marqab.storage.keys import checked_key
 from marqab.storage.sealing import seal_with_key, unseal_with_key
 from marqab.storage.store import Store
+from marqab.translation import Message
 
 Language = Literal["en", "fr", "ar"]
-# These want their own form of message, and Apprise takes their URLs as they are.
-_CHAT_HOOKS = (
-    "https://hooks.slack.com/services/",
-    "https://discord.com/api/webhooks/",
-    "https://chat.googleapis.com/v1/",
-)
+# What became of a message for one recipient.
+SENT, REFUSED, DEFERRED = "sent", "refused", "deferred"
+_SECRETS = ("url", "secret", "recipients")
 Url = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
 
 
 class ChannelOptions(Definition):
     language: Language = "en"
-    kinds: tuple[Kind, ...] = Field(default=(), description="Default: every kind.")
+    kinds: tuple[KindName, ...] = Field(default=(), description="Default: every kind.")
     watches: tuple[Text, ...] = Field(
         default=(), max_length=1000, description="Default: every watch."
     )
@@ -36,8 +44,23 @@ class ChannelOptions(Definition):
     digest: bool = True
     include_text: bool = Field(default=False, description="Send a few posts' text with each alert.")
 
+    def view_of(self, alert: Alert) -> Alert | None:
+        """As much of the alert as this channel may be told."""
+        return alert.limited_to(self.watches, self.kinds) if self.alerts else None
 
-class NewChannel(ChannelOptions):
+
+class Addressed(ChannelOptions):
+    recipients: tuple[Text, ...] = Field(
+        default=(), max_length=100, description="E-mail: in place of those in the URL."
+    )
+
+    @field_validator("recipients")
+    @classmethod
+    def _are_addresses(cls, recipients: tuple[str, ...]) -> tuple[str, ...]:
+        return mail.checked_addresses(recipients)
+
+
+class NewChannel(Addressed):
     name: Name
     url: Url = Field(description="A webhook's https:// URL, or an Apprise URL.")
 
@@ -47,8 +70,18 @@ class Channel(NewChannel):
 
     @property
     def is_webhook(self) -> bool:
-        url = self.url.lower()
-        return url.startswith(("http://", "https://")) and not url.startswith(_CHAT_HOOKS)
+        is_web = self.url.lower().startswith(("http://", "https://"))
+        return is_web and not is_known_service(self.url)
+
+    @property
+    def is_mail(self) -> bool:
+        return not self.is_webhook and mail.is_mail(parsed_service(self.url))
+
+    def all_recipients(self) -> list[str]:
+        """Each is sent a message of its own, so that one refusal repeats it to no other."""
+        if self.is_webhook:
+            return ["#1"]
+        return list(self.recipients) or recipients_of(parsed_service(self.url))
 
     @property
     def service(self) -> str:
@@ -63,13 +96,6 @@ class SealedChannel(ChannelOptions):
     name: Name
     service: str
     sealed: str
-
-    def wants(self, alert: Alert) -> bool:
-        # A backlog is in no watch and concerns them all.
-        everyones = any(finding.reason == "behind" for finding in alert.findings)
-        kind = not self.kinds or not set(self.kinds).isdisjoint(alert.kinds)
-        watch = not self.watches or everyones or not set(self.watches).isdisjoint(alert.watches)
-        return self.alerts and kind and watch
 
 
 def channels_in(connection: Connection) -> list[SealedChannel]:
@@ -87,16 +113,27 @@ def describe_channels(store: Store) -> list[dict[str, Any]]:
     return [
         {"name": channel.name, "service": channel.service}
         | channel.model_dump(mode="json", include=set(ChannelOptions.model_fields))
-        | vars(health.get(channel.name, alert_outbox.Health()))
+        | _deliveries(store, channel.name, health.get(channel.name, alert_outbox.Health()))
         for channel in list_channels(store)
     ]
+
+
+def recipient_digest(store: Store, recipient: str) -> str:
+    """What the outbox calls a recipient, so that the store alone names nobody."""
+    return hmac.new(checked_key(store).encode(), recipient.encode(), "sha256").hexdigest()[:16]
+
+
+def refusal(recipients: list[str]) -> Message:
+    return Message("The message was refused for {recipients}.", recipients=recipients)
 
 
 def get_channel(store: Store, name: str) -> Channel:
     """Raises where the store's pseudonym key is not at hand."""
     stored = _find(store, name)
     if not (secrets := unseal_with_key(stored.sealed, checked_key(store))):
-        raise MarqabError(f"The address of {name!r} is damaged; remove it and add it again.")
+        raise MarqabError(
+            "The address of {name!r} is damaged; remove it and add it again.", name=name
+        )
     return Channel.parse(stored.model_dump(exclude={"service", "sealed"}) | json.loads(secrets))
 
 
@@ -109,10 +146,11 @@ def add_channel(store: Store, given: NewChannel) -> Channel:
 
 def change_channel(store: Store, name: str, changes: Mapping[str, Any]) -> Channel:
     before = get_channel(store, name)
-    channel = before.changed(changes)
+    # A new URL brings its own recipients.
+    channel = before.changed({"recipients": None, **changes} if "url" in changes else changes)
     if channel.is_webhook != before.is_webhook:
         raise MarqabError("A webhook cannot become another service, or the reverse; add a channel.")
-    if channel.url != before.url:
+    if (channel.url, channel.recipients) != (before.url, before.recipients):
         channel = _checked(store, channel)
     check_names(store, "watch", set(channel.watches) - set(before.watches))
     alert_outbox.update_channel(store, _sealed(store, channel))
@@ -123,27 +161,45 @@ def remove_channel(store: Store, name: str) -> None:
     alert_outbox.delete_channel(store, _find(store, name).name)
 
 
+def _deliveries(store: Store, name: str, health: alert_outbox.Health) -> dict[str, Any]:
+    recipients, refused = [], []
+    # Without the key, the waiting messages' error says what is wrong.
+    with suppress(MarqabError):
+        channel = get_channel(store, name)
+        everyone = channel.all_recipients()
+        states = {each: health.recipients.get(recipient_digest(store, each)) for each in everyone}
+        recipients = everyone if channel.is_mail else []
+        if recipients or SENT in states.values():
+            refused = [each for each, state in states.items() if state in (REFUSED, DEFERRED)]
+    error = health.error or (refusal(refused) if refused else None)
+    figures = {"waiting": health.waiting, "delivered_at": health.delivered_at, "error": error}
+    return {"recipients": recipients, "refused": refused} | figures
+
+
 def _find(store: Store, name: str) -> SealedChannel:
     for channel in list_channels(store):
         if channel.name == name:
             return channel
     raise NotFoundError(
-        f"There is no channel named {name!r}; `marqab alerts channel list` shows them."
+        "There is no channel named {name!r}.",
+        name=name,
+        cli="`marqab alerts channel list` shows them.",
     )
 
 
 def _sealed(store: Store, channel: Channel) -> dict[str, Any]:
     values = channel.stored()
-    secrets = json.dumps({name: values.pop(name, None) for name in ("url", "secret")})
+    secrets = json.dumps({name: values.pop(name) for name in _SECRETS if name in values})
     sealed = seal_with_key(secrets, checked_key(store))
     return values | {"service": channel.service, "sealed": sealed}
 
 
 def _checked(store: Store, channel: Channel) -> Channel:
     from marqab.addresses import check_url
-    from marqab.alerts.sending.notifiers import open_service
     from marqab.alerts.sending.webhooks import new_secret
 
+    if channel.recipients and not channel.is_mail:
+        raise MarqabError("Only an e-mail channel has recipients.")
     if not channel.is_webhook:
         open_service(channel.url, store.settings)
         return channel

@@ -1,30 +1,30 @@
 """The daily digest: each watch's figures, what was raised, and whether collection is alive."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
 
-from marqab.alerts.rules import Rule
+from marqab.alerts.kinds.silence import SilenceRule
+from marqab.alerts.lifecycle.reading import list_alerts
 from marqab.alerts.sending.channels import ChannelOptions, list_channels
-from marqab.alerts.silence import silences
 from marqab.alerts.wording import Wording
-from marqab.storage.alerts.alerts import list_alerts
 from marqab.storage.alerts.outbox import enqueue
 from marqab.storage.alerts.posts import live_memberships
 from marqab.storage.collection.watches import read_watches
 from marqab.storage.query.filters import Filters, time_zone
 from marqab.storage.query.rates import rates, totals
 from marqab.storage.store import Store, set_state
+from marqab.translation import Message
 
 DIGEST_HOUR = 8
 MOST_WATCHES = 30
 _STATE = "alert_digest_day"
 _FIGURES = ("posts", "hate", "identity", "political", "hate_rate", "low", "high")
 _MOST_ALERTS = 10_000
-# The digest vouches for collection even where the team has turned its silence rule off.
-_ANY_SILENCE = Rule.parse({"name": "digest", "kind": "silence"})
+# The digest says whether collection is running even where the team has turned its silence rule off.
+_ANY_SILENCE = SilenceRule(name="digest", kind="silence")
 
 
 def queue_digests(store: Store, now: datetime) -> None:
@@ -50,17 +50,18 @@ def digest_message(store: Store, channel: ChannelOptions | None, now: datetime) 
 
     raised = list_alerts(store, since=since, limit=_MOST_ALERTS)
     unresolved = list_alerts(store, resolved=False, limit=_MOST_ALERTS)
-    silent = any(concerns(finding.watches) for finding in silences(store, [_ANY_SILENCE], now))
+    reported = [f for alert in unresolved for f in alert.findings if not f.ended]
+    silent = any(concerns(found.watches) for found in _ANY_SILENCE.check(store, now, reported))
     watches = [watch for watch in _watches(store, filters) if concerns([watch["name"]])]
-    total = totals(store, filters)
+    total = dict(totals(store, filters))
     runs = (watch["last_run_at"] for watch in watches if watch["status"] == "ok")
     # Imported posts say nothing about collection.
     live = any(concerns(each.watches or ("",)) for each in live_memberships(store, since, now))
     active = live or any(run and run >= since for run in runs)
     data = {
         "collecting": active and not silent,
-        "alerts": sum(concerns(alert.watches) for alert in raised),
-        "open": sum(concerns(alert.watches) for alert in unresolved),
+        "alerts": sum(bool(alert.limited_to(only)) for alert in raised),
+        "open": sum(not own.resolved_at for alert in unresolved if (own := alert.limited_to(only))),
         "total": {name: total[name] for name in _FIGURES},
         "watches": watches,
     }
@@ -69,20 +70,28 @@ def digest_message(store: Store, channel: ChannelOptions | None, now: datetime) 
 
 def digest_text(payload: dict[str, Any], wording: Wording) -> tuple[str, list[str]]:
     data, time = payload["data"], datetime.fromisoformat(payload["timestamp"])
-    lines = [
-        wording.say("digest", "alive" if data["collecting"] else "attention"),
-        wording.say("digest", "alerts", count=data["alerts"], open=data["open"]),
-        _figures(wording.say("series", "all"), data["total"], wording),
-        *(" ".join(_watch_lines(watch, wording)) for watch in data["watches"][:MOST_WATCHES]),
+    alive, attention = Message("Collection is running."), Message("Collection needs attention.")
+    lines: list[Iterable[Message]] = [
+        [alive if data["collecting"] else attention],
+        [
+            Message(
+                "Alerts raised: {alerts:,}. Still open: {open:,}.",
+                alerts=data["alerts"],
+                open=data["open"],
+            )
+        ],
+        _figures(Message("All posts"), data["total"], wording),
+        *(_watch_lines(watch, wording) for watch in data["watches"][:MOST_WATCHES]),
     ]
     if (more := len(data["watches"]) - MOST_WATCHES) > 0:
-        lines.append(wording.say("digest", "more", count=more))
-    return wording.say("digest", "title", time=wording.time(time)), lines
+        lines.append([Message("Further watches: {count:,}.", count=more)])
+    title = Message("Marqab digest: the 24 hours to {time}", time=wording.time(time))
+    return wording.say(title), [wording.joined(line) for line in lines]
 
 
 def _watches(store: Store, filters: Filters) -> list[dict[str, Any]]:
     """Those in trouble first, then the busiest."""
-    found = {row["watch"]: row for row in rates(store, filters, "watch")}
+    found = {row["watch"]: dict(row) for row in rates(store, filters, "watch")}
     states = {
         watch.name: ("paused" if watch.paused else watch.status, watch.last_run_at)
         for watch in read_watches(store)
@@ -96,17 +105,24 @@ def _watches(store: Store, filters: Filters) -> list[dict[str, Any]]:
     return sorted(rows, key=lambda row: row["status"] not in ("blocked", "failed"))
 
 
-def _watch_lines(watch: dict[str, Any], wording: Wording) -> Iterator[str]:
-    yield _figures(wording.quote(watch["name"]), watch, wording)
-    if watch["status"] in ("paused", "blocked", "failed"):
-        yield wording.say("digest", "paused" if watch["status"] == "paused" else "failing")
+def _watch_lines(watch: dict[str, Any], wording: Wording) -> Iterator[Message]:
+    yield from _figures(wording.quote(watch["name"]), watch, wording)
+    if watch["status"] == "paused":
+        yield Message("It is paused.")
+    elif watch["status"] in ("blocked", "failed"):
+        yield Message("Its last run failed.")
     if run := watch["last_run_at"]:
-        yield wording.say("digest", "last_run", time=wording.time(datetime.fromisoformat(run)))
+        yield Message("Last run: {time}.", time=wording.time(datetime.fromisoformat(run)))
 
 
-def _figures(name: str, row: dict[str, Any], wording: Wording) -> str:
+def _figures(name: str, row: dict[str, Any], wording: Wording) -> list[Message]:
     if not row["posts"]:
-        return wording.say("digest", "empty", name=name)
-    counts = {figure: wording.number(row[figure]) for figure in _FIGURES[:4]}
-    rate = wording.rate(row["hate"], row["posts"])
-    return wording.say("digest", "watch", name=name, rate=rate, **counts)
+        return [Message("{name}: no posts were assessed.", name=name)]
+    flagged = Message(
+        "{name}: {hate:,} of {posts:,} posts flagged as hate ({rate}).",
+        name=name,
+        hate=row["hate"],
+        posts=row["posts"],
+        rate=wording.rate(row["hate"], row["posts"]),
+    )
+    return [flagged, wording.kinds_of_hate(row["hate"], row["political"])]

@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 from uuid import UUID
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from marqab.alerts.lifecycle.alert import Alert
 from marqab.alerts.wording import Wording
-from marqab.storage.alerts.alerts import Alert
 
 PATH = "/feeds/alerts.atom"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -17,6 +17,8 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 def atom(
     alerts: Sequence[Alert], watch: str | None, wording: Wording, site: str, now: datetime
 ) -> bytes:
+    """With a `watch`, it shows nothing of any other."""
+    alerts = [own for alert in alerts if (own := alert.limited_to([watch] if watch else []))]
     address = f"{site}{PATH}?{urlencode({'watch': watch})}" if watch else site + PATH
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     updated = max((alert.updated_at for alert in alerts), default=now)
@@ -35,7 +37,7 @@ def _entry(entry: Element, alert: Alert, wording: Wording, site: str) -> None:
     _add(
         entry,
         id=UUID(alert.uid).urn,
-        title=wording.say("message", news, title=wording.title(alert)),
+        title=wording.title(alert, news),
         published=alert.opened_at.isoformat(),
         updated=alert.updated_at.isoformat(),
         summary="\n".join(wording.summary(alert)),

@@ -45,6 +45,8 @@ def send_webhook(settings: Settings, url: str, secret: str, message: dict[str, A
         ):
             status = response.status_code
     except httpx.HTTPError as error:
-        raise MarqabError(f"The webhook could not be reached ({type(error).__name__}).") from None
+        raise MarqabError(
+            "The webhook could not be reached ({cause}).", cause=type(error).__name__
+        ) from None
     if not 200 <= status < 300:
-        raise MarqabError(f"The webhook answered with status {status}.")
+        raise MarqabError("The webhook answered with status {status}.", status=status)

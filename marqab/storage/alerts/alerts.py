@@ -1,11 +1,9 @@
-"""Alerts, what each has found, and the posts behind it."""
+"""Alerts and the posts behind them. `marqab.alerts.kinds` says what a finding holds."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
-import msgspec
 from sqlalchemy import (
     JSON,
     Boolean,
@@ -13,13 +11,17 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     ForeignKey,
-    Row,
+    Select,
     Table,
+    false,
+    func,
     literal,
+    or_,
     select,
 )
 
 from marqab.errors import NotFoundError
+from marqab.storage.alerts.outbox import outbox
 from marqab.storage.query.posts import StoredPost, read_posts
 from marqab.storage.sql import among, has_name, insert
 from marqab.storage.store import Store, set_state
@@ -34,8 +36,6 @@ from marqab.storage.tables import (
     posts,
 )
 
-Kind = Literal["surge", "threat", "pile_on", "watchlist", "silence"]
-
 alerts = Table(
     "alerts",
     metadata,
@@ -49,8 +49,6 @@ alerts = Table(
     Column("muted", Boolean, nullable=False),
     Column("watches", Names, nullable=False),
     Column("findings", JSON, nullable=False),
-    # How many posts the last message spoke of.
-    Column("announced", Id, nullable=False),
     sqlite_autoincrement=True,
 )
 
@@ -63,82 +61,26 @@ alert_posts = Table(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Scope:
-    """A post is in scope if it passes each part that is set."""
-
-    watch: str | None = None
-    tag: str | None = None
-    subject: str | None = None
+_UNRESOLVED: ColumnElement[bool] = alerts.c.resolved_at.is_(None)
+AlertRow = Mapping[Any, Any]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Finding:
-    """One thing that one rule saw. Later sightings of the same thing have the same key."""
+class Attachment(NamedTuple):
+    """A post behind the finding that has this key."""
 
     key: str
-    rule: str
-    kind: Kind
-    # surge, threat, thread, copies, terms, blocked, quiet or behind.
-    reason: str
-    scope: Scope = Scope()
-    watches: tuple[str, ...] = ()
-    # The threads that it is mostly about, each as `platform/id`.
-    threads: tuple[str, ...] = ()
-    # When it began. The figures are for `start` to `last`, at most about a day.
-    onset: datetime
-    start: datetime
-    last: datetime
-    count: int = 0
-    total: int | None = None
-    figures: dict[str, float] = field(default_factory=dict)
-    # Which rate the figures are for: `all`, a dialect or a category.
-    series: str = "all"
-    # The dialects and categories in a surge, the terms that matched, or the blocked platform.
-    parts: tuple[str, ...] = ()
-    model: str | None = None
+    pk: int
+    watches: tuple[str, ...]
 
 
-@dataclass(kw_only=True)
-class Alert:
-    id: int = 0
-    uid: str
-    opened_at: datetime
-    updated_at: datetime
-    resolved_at: datetime | None = None
-    acknowledged_by: str | None = None
-    muted: bool = False
-    findings: list[Finding]
-    announced: int = 0
-
-    @property
-    def watches(self) -> list[str]:
-        return sorted({watch for finding in self.findings for watch in finding.watches})
-
-    @property
-    def kinds(self) -> list[str]:
-        return list(dict.fromkeys(finding.kind for finding in self.findings))
-
-    @property
-    def state(self) -> str:
-        if self.resolved_at:
-            return "resolved"
-        return "muted" if self.muted else "acknowledged" if self.acknowledged_by else "open"
-
-
-def open_alerts(store: Store, watch: str | None = None, limit: int = 20) -> list[Alert]:
-    """Those not yet resolved, newest first."""
-    return list_alerts(store, resolved=False, watch=watch, limit=limit)
-
-
-def list_alerts(
-    store: Store,
-    resolved: bool | None = None,
-    watch: str | None = None,
-    before: int | None = None,
-    since: datetime | None = None,
-    limit: int = 50,
-) -> list[Alert]:
+def newest_alerts(
+    connection: Connection,
+    resolved: bool | None,
+    watch: str | None,
+    before: int | None,
+    since: datetime | None,
+    limit: int,
+) -> Sequence[AlertRow]:
     query = select(alerts).order_by(alerts.c.id.desc()).limit(limit)
     if resolved is not None:
         query = query.where(~_UNRESOLVED if resolved else _UNRESOLVED)
@@ -148,24 +90,25 @@ def list_alerts(
         query = query.where(alerts.c.id < before)
     if since:
         query = query.where(alerts.c.opened_at >= since)
-    with store.read() as connection:
-        return [_alert(row) for row in connection.execute(query)]
+    return connection.execute(query).mappings().all()
 
 
-def get_alert(store: Store, id: int) -> Alert:
-    with store.read() as connection:
-        row = connection.execute(select(alerts).where(alerts.c.id == id)).first()
+def recent_alerts(connection: Connection, since: datetime) -> Sequence[AlertRow]:
+    query = select(alerts).where(_UNRESOLVED | (alerts.c.resolved_at >= since))
+    return connection.execute(query.order_by(alerts.c.id)).mappings().all()
+
+
+def every_alert(connection: Connection) -> Sequence[AlertRow]:
+    return connection.execute(select(alerts)).mappings().all()
+
+
+def one_alert(connection: Connection, id: int) -> AlertRow:
+    row = connection.execute(select(alerts).where(alerts.c.id == id)).mappings().first()
     if row is None:
-        raise NotFoundError(f"There is no alert {id}; `marqab alerts list` shows them.")
-    return _alert(row)
-
-
-def mark_alert(store: Store, id: int, **marks: Any) -> Alert:
-    """Set `acknowledged_by` or `muted`."""
-    with store.write() as connection:
-        lock_alerts(connection)
-        connection.execute(alerts.update().where(alerts.c.id == id).values(marks))
-    return get_alert(store, id)
+        raise NotFoundError(
+            "There is no alert {id}.", id=id, cli="`marqab alerts list` shows them."
+        )
+    return row
 
 
 def lock_alerts(connection: Connection) -> None:
@@ -173,25 +116,34 @@ def lock_alerts(connection: Connection) -> None:
     set_state(connection, "alerts_lock", True)
 
 
-def recent_alerts(connection: Connection, since: datetime) -> list[Alert]:
-    """Those that are unresolved, or were at `since`; oldest first."""
-    query = select(alerts).where(_UNRESOLVED | (alerts.c.resolved_at >= since))
-    return [_alert(row) for row in connection.execute(query.order_by(alerts.c.id))]
+def save_alert(connection: Connection, alert: AlertRow) -> int:
+    """Returns its id. An alert whose id is 0 is new."""
+    values = {name: alert[name] for name in alerts.c.keys()[1:]}
+    if not alert["id"]:
+        return connection.execute(alerts.insert().returning(alerts.c.id), values).scalar_one()
+    connection.execute(alerts.update().where(alerts.c.id == alert["id"]).values(values))
+    return alert["id"]
 
 
-def save_alert(connection: Connection, alert: Alert) -> None:
-    """A new alert gets its id."""
-    values = {name: getattr(alert, name) for name in alerts.c.keys()[1:]}
-    values["findings"] = msgspec.to_builtins(alert.findings)
-    if alert.id:
-        connection.execute(alerts.update().where(alerts.c.id == alert.id).values(values))
-    else:
-        alert.id = connection.execute(alerts.insert().returning(alerts.c.id), values).scalar_one()
+def delete_alert(connection: Connection, id: int) -> None:
+    connection.execute(alerts.delete().where(alerts.c.id == id))
+
+
+def drop_delivered(store: Store, before: datetime) -> None:
+    """An open alert's messages stay, since they are the record of what each channel knows."""
+    about_open = outbox.c.alert.in_(select(alerts.c.id).where(_UNRESOLVED))
+    done = outbox.c.delivered_at < before, ~func.coalesce(about_open, false())
+    with store.write() as connection:
+        connection.execute(outbox.delete().where(*done))
+
+
+def still_stored(connection: Connection, pks: Iterable[int]) -> set[int]:
+    return set(connection.scalars(select(posts.c.pk).where(among(posts.c.pk, pks))))
 
 
 def attach_posts(connection: Connection, alert: int, key: str, pks: Iterable[int]) -> None:
-    still_stored = select(literal(alert), literal(key), posts.c.pk).where(among(posts.c.pk, pks))
-    statement = insert(connection, alert_posts).from_select(["alert", "key", "post"], still_stored)
+    stored = select(literal(alert), literal(key), posts.c.pk).where(among(posts.c.pk, pks))
+    statement = insert(connection, alert_posts).from_select(["alert", "key", "post"], stored)
     connection.execute(statement.on_conflict_do_nothing())
 
 
@@ -201,17 +153,38 @@ def attachments(connection: Connection, pks: Iterable[int]) -> set[tuple[str, in
     return {(key, post) for key, post in connection.execute(query)}
 
 
-def attached_posts(store: Store, alert: int, limit: int) -> list[StoredPost]:
-    """The newest posts behind an alert."""
-    query = select(alert_posts.c.post).where(alert_posts.c.alert == alert).distinct()
+def alerts_resting_on(connection: Connection, pks: Iterable[int]) -> set[int]:
+    query = select(alert_posts.c.alert).where(among(alert_posts.c.post, pks))
+    return set(connection.scalars(query))
+
+
+def attachments_of(connection: Connection, alert: int) -> list[Attachment]:
+    query = select(alert_posts.c.key, *posts.c["pk", "watches"]).join_from(alert_posts, posts)
+    return [
+        Attachment(*row) for row in connection.execute(query.where(alert_posts.c.alert == alert))
+    ]
+
+
+def attached_posts(
+    store: Store, alert: int, limit: int, before: int = 0, watches: Collection[str] = ()
+) -> list[StoredPost]:
+    """The last stored posts behind an alert: those before a `pk` and in some watches, if given."""
+    query = _attached(alert).order_by(posts.c.pk.desc()).limit(limit)
+    if before:
+        query = query.where(posts.c.pk < before)
+    if watches:
+        query = query.where(or_(*(has_name(posts.c.watches, watch) for watch in watches)))
     with store.read() as connection:
-        pks = connection.scalars(query.order_by(alert_posts.c.post.desc()).limit(limit))
-        return read_posts(connection, pks.all())
+        found = read_posts(connection, connection.scalars(query).all())
+    return sorted(found, key=lambda post: post["pk"], reverse=True)
 
 
-_UNRESOLVED: ColumnElement[bool] = alerts.c.resolved_at.is_(None)
+def count_attached(store: Store, alert: int) -> int:
+    with store.read() as connection:
+        query = select(func.count()).select_from(_attached(alert).subquery())
+        return connection.execute(query).scalar_one()
 
 
-def _alert(row: Row[Any]) -> Alert:
-    values = {column.name: getattr(row, column.name) for column in fields(Alert)}
-    return Alert(**{**values, "findings": msgspec.convert(row.findings, list[Finding])})
+def _attached(alert: int) -> Select:
+    behind = select(alert_posts.c.post).where(alert_posts.c.alert == alert)
+    return select(posts.c.pk).where(posts.c.pk.in_(behind))

@@ -1,6 +1,7 @@
 """Where alerts are sent, and the messages on their way there. No message holds a post's text."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -24,6 +25,7 @@ from marqab.post import now
 from marqab.storage.sql import upsert
 from marqab.storage.store import Store
 from marqab.storage.tables import CleanText, Id, Key, UtcTime, metadata
+from marqab.translation import pack, unpack
 
 Definition = dict[str, Any]
 
@@ -44,13 +46,18 @@ outbox = Table(
     Column("alert", Id),
     Column("payload", JSON, nullable=False),
     Column("attempts", Integer, nullable=False),
-    # Null once it has been delivered.
+    # Null once nothing is left to try.
     Column("due_at", UtcTime, index=True),
+    # When a recipient last accepted it.
     Column("delivered_at", UtcTime),
     Column("error", CleanText),
+    # What became of it for each recipient, by a keyed digest of the recipient's address.
+    Column("recipients", JSON(none_as_null=True)),
     UniqueConstraint("channel", "message_id"),
     Index("ix_alert_outbox_order", "alert", "channel", "id"),
 )
+
+_PENDING = outbox.c.due_at.is_not(None)
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,9 @@ class Delivery:
     id: int
     payload: dict[str, Any]
     attempts: int
+    recipients: dict[str, str]
+    # The same, for each earlier message about its alert that is still being tried.
+    earlier: list[dict[str, str]]
 
 
 @dataclass(frozen=True)
@@ -65,6 +75,8 @@ class Health:
     waiting: int = 0
     delivered_at: datetime | None = None
     error: str | None = None
+    # Of the last message that was tried.
+    recipients: dict[str, str] = field(default_factory=dict)
 
 
 def read_channels(connection: Connection) -> list[Definition]:
@@ -77,13 +89,13 @@ def insert_channel(store: Store, definition: Definition) -> None:
         with store.write() as connection:
             connection.execute(channels.insert().values(name=name, definition=definition))
     except IntegrityError:
-        raise MarqabError(f"There is already a channel named {name!r}.") from None
+        raise MarqabError("There is already a channel named {name!r}.", name=name) from None
 
 
 def update_channel(store: Store, definition: Definition) -> None:
     """Whatever is waiting is tried again at once, since the change may be the cure."""
     name = definition["name"]
-    failed = (outbox.c.channel == name) & outbox.c.error.is_not(None)
+    failed = (outbox.c.channel == name) & outbox.c.error.is_not(None) & _PENDING
     with store.write() as connection:
         upsert(connection, channels, {"name": name, "definition": definition})
         connection.execute(outbox.update().where(failed).values(due_at=now()))
@@ -96,9 +108,17 @@ def delete_channel(store: Store, name: str) -> None:
 
 def channel_health(store: Store) -> dict[str, Health]:
     figures = func.count(outbox.c.due_at), func.max(outbox.c.delivered_at), func.max(outbox.c.error)
+    tried = select(func.max(outbox.c.id)).where(outbox.c.recipients.is_not(None))
+    latest = select(*outbox.c["channel", "recipients"]).where(
+        outbox.c.id.in_(tried.group_by("channel"))
+    )
     with store.read() as connection:
+        recipients = {row.channel: row.recipients for row in connection.execute(latest)}
         rows = connection.execute(select(outbox.c.channel, *figures).group_by(outbox.c.channel))
-        return {channel: Health(waiting, last, error) for channel, waiting, last, error in rows}
+        return {
+            channel: Health(waiting, last, error and unpack(error), recipients.get(channel, {}))
+            for channel, waiting, last, error in rows
+        }
 
 
 def enqueue(
@@ -108,6 +128,26 @@ def enqueue(
     row = {"channel": channel, "message_id": payload["id"], "alert": alert, "payload": payload}
     row |= {"attempts": 0, "due_at": now()}
     upsert(connection, outbox, row, key=("channel", "message_id"), update=())
+
+
+def messages_about(connection: Connection, alert: int) -> list[tuple[int, dict[str, Any]]]:
+    query = select(*outbox.c["id", "payload"]).where(outbox.c.alert == alert)
+    return [(id, payload) for id, payload in connection.execute(query)]
+
+
+def last_messages(connection: Connection, alert: int) -> dict[str, dict[str, Any]]:
+    """Each channel's newest message about the alert, whether it has been sent or not."""
+    newest = select(func.max(outbox.c.id)).where(outbox.c.alert == alert).group_by("channel")
+    query = select(*outbox.c["channel", "payload"]).where(outbox.c.id.in_(newest))
+    return {row.channel: row.payload for row in connection.execute(query)}
+
+
+def rewrite(connection: Connection, id: int, payload: dict[str, Any]) -> None:
+    connection.execute(outbox.update().where(outbox.c.id == id).values(payload=payload))
+
+
+def withdraw(connection: Connection, id: int) -> None:
+    connection.execute(outbox.delete().where(outbox.c.id == id))
 
 
 def channels_with_work(store: Store) -> list[str]:
@@ -122,27 +162,39 @@ def claim(store: Store, channel: str, duration: timedelta) -> Delivery | None:
     with store.write() as connection:
         take = outbox.update().where(outbox.c.id == connection.scalar(first), *_ready())
         take = take.values(due_at=now() + duration, attempts=outbox.c.attempts + 1)
-        row = connection.execute(take.returning(outbox.c.id, outbox.c.payload, outbox.c.attempts))
-        return next((Delivery(*values) for values in row.all()), None)
-
-
-def mark_delivered(store: Store, id: int) -> None:
-    with store.write() as connection:
-        done = {"due_at": None, "delivered_at": now(), "error": None}
-        connection.execute(outbox.update().where(outbox.c.id == id).values(done))
-
-
-def mark_failed(store: Store, id: int, error: str, retry_in: timedelta) -> None:
-    waiting = (outbox.c.id == id) & outbox.c.delivered_at.is_(None)
-    with store.write() as connection:
-        connection.execute(
-            outbox.update().where(waiting).values(due_at=now() + retry_in, error=error)
+        taken = outbox.c["id", "payload", "attempts", "recipients", "alert"]
+        if (row := connection.execute(take.returning(*taken)).first()) is None:
+            return None
+        ahead = (
+            outbox.c.channel == channel,
+            outbox.c.alert == (row.alert or 0),
+            outbox.c.id < row.id,
+        )
+        earlier = connection.scalars(select(outbox.c.recipients).where(*ahead, _PENDING))
+        return Delivery(
+            row.id, row.payload, row.attempts, row.recipients or {}, list(filter(None, earlier))
         )
 
 
-def drop_delivered(store: Store, before: datetime) -> None:
+def note_recipients(
+    store: Store, id: int, recipients: dict[str, str], delivered: bool, claim: timedelta
+) -> None:
+    """Renews the claim. Once it is `delivered` to anyone, it holds up no later message."""
+    values = {"recipients": recipients, "due_at": now() + claim}
+    _change_pending(store, id, values | ({"delivered_at": now()} if delivered else {}))
+
+
+def mark_done(store: Store, id: int) -> None:
+    _change_pending(store, id, {"due_at": None, "delivered_at": now(), "error": None})
+
+
+def mark_failed(store: Store, id: int, error: str, retry_in: timedelta) -> None:
+    _change_pending(store, id, {"due_at": now() + retry_in, "error": pack(error)})
+
+
+def _change_pending(store: Store, id: int, values: Mapping[str, Any]) -> None:
     with store.write() as connection:
-        connection.execute(outbox.delete().where(outbox.c.delivered_at < before))
+        connection.execute(outbox.update().where(outbox.c.id == id, _PENDING).values(values))
 
 
 def _ready() -> tuple[Any, ...]:

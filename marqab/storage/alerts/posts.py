@@ -1,13 +1,12 @@
 """The posts, and counts of them, that alert rules read."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, literal_column, or_, select
+from sqlalchemy import ColumnElement, Connection, false, func, literal_column, or_, select, true
 
-from marqab.storage.alerts.alerts import Scope
 from marqab.storage.collection.tags import read_tags, watch_names
 from marqab.storage.collection.watches import watch_addresses
 from marqab.storage.columns import MICROSECOND, SECOND, unpack
@@ -18,6 +17,9 @@ from marqab.storage.tables import arrivals, posts, rollups, scopes, subjects, wa
 from marqab.storage.tiers import HOUR, WATCH_HOURS
 
 LIVE_FOR = timedelta(hours=24)
+
+Condition = ColumnElement[bool]
+EVERY_POST: Condition = true()
 
 # A date may be ahead too, or a sender with the wrong time zone would never raise an alert.
 _LIVE = posts.c.live & or_(
@@ -31,6 +33,15 @@ _THREAD = (
     + func.coalesce(posts.c.thread_id, posts.c.parent_id, posts.c.id)
 )
 _TIME = func.coalesce(posts.c.created_at, posts.c.first_seen)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """A post is in scope if it passes each part that is set."""
+
+    watch: str | None = None
+    tag: str | None = None
+    subject: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,13 @@ class Membership:
         )
 
 
+class Arrival(NamedTuple):
+    """A transaction that stored posts. Number 0 stands for the time before the first."""
+
+    number: int = 0
+    stored_at: datetime | None = None
+
+
 class Sighting(NamedTuple):
     pk: int
     scope: int
@@ -59,17 +77,20 @@ class Sighting(NamedTuple):
     model: str
     dialect: str
     categories: tuple[str, ...]
-    violence: float | None
+    groups: tuple[str, ...]
+    violence: bool
+    violence_score: float | None
     text: str
 
 
-# Bin, scope, model, thread, dialect, label, packed categories, and how many assessed posts agree
-# in all of those.
-Group = tuple[int, int, str, str, str, str, str, int]
+# Bin, scope, model, thread, dialect, label, packed categories and groups, and how many assessed
+# posts agree in all of those.
+Cell = tuple[int, int, str, str, str, str, str, str, int]
 
 _SIGHTINGS = select(
     *(posts.c.pk, posts.c.scope, _THREAD, _TIME, posts.c.author, posts.c.model),
-    *(posts.c.dialect, posts.c.categories, posts.c.violence_score, posts.c.text),
+    *(posts.c.dialect, posts.c.categories, posts.c.groups),
+    *(has_label("violence").label("violence"), posts.c.violence_score, posts.c.text),
 )
 
 
@@ -97,25 +118,44 @@ def known_names(store: Store) -> dict[str, list[str]]:
         }
 
 
-def last_arrival(connection: Connection, before: datetime | None = None) -> int:
-    query = select(arrivals.c.number).order_by(arrivals.c.number.desc()).limit(1)
-    return connection.scalar(query.where(arrivals.c.stored_at < before) if before else query) or 0
+def violent(least_score: float | None) -> Condition:
+    """The posts that are flagged as violent or, if a score is given, that reach it."""
+    return has_label("violence") if least_score is None else posts.c.violence_score >= least_score
+
+
+def last_arrival(
+    connection: Connection, before: datetime | None = None, up_to: int | None = None
+) -> Arrival:
+    query = select(*arrivals.c["number", "stored_at"]).order_by(arrivals.c.number.desc()).limit(1)
+    if before is not None:
+        query = query.where(arrivals.c.stored_at < before)
+    if up_to is not None:
+        query = query.where(arrivals.c.number <= up_to)
+    return Arrival(*connection.execute(query).first() or ())
+
+
+def has_arrival(connection: Connection, arrival: Arrival) -> bool:
+    return last_arrival(connection, up_to=arrival.number) == arrival
 
 
 def live_arrivals(
-    connection: Connection, cursor: int, limit: int, min_violence: float | None
-) -> tuple[list[Sighting], int]:
-    """The live posts of up to `limit` transactions after the cursor, and the next cursor."""
+    connection: Connection, cursor: int, limit: int, wanted: Iterable[Condition]
+) -> tuple[list[Sighting], Arrival | None]:
+    """The live posts, of up to `limit` arrivals after the cursor, that meet any of the conditions.
+
+    The last of those arrivals comes with them.
+    """
     query = select(arrivals).where(arrivals.c.number > cursor).order_by("number").limit(limit)
     batches = connection.execute(query).all()
     if not batches:
-        return [], cursor
+        return [], None
     # An old post arrives again when an import adds it to a watch. That is not news; an edit is.
     since = batches[0].stored_at - LIVE_FOR
     fresh = (posts.c.first_seen >= since) | (posts.c.edited_at >= since)
     these = among(posts.c.pk, [pk for batch in batches for pk in batch.posts])
-    found = _SIGHTINGS.where(these, _LIVE, fresh, *_violent(min_violence)).order_by(posts.c.pk)
-    return [Sighting._make(row) for row in connection.execute(found)], batches[-1].number
+    found = _SIGHTINGS.where(these, _LIVE, fresh, or_(false(), *wanted)).order_by(posts.c.pk)
+    last = Arrival(batches[-1].number, batches[-1].stored_at)
+    return [Sighting._make(row) for row in connection.execute(found)], last
 
 
 def stored_posts(
@@ -123,11 +163,11 @@ def stored_posts(
     since: datetime,
     until: datetime,
     within: Collection[int],
-    min_violence: float | None,
+    wanted: Condition,
     limit: int,
 ) -> Iterator[Sighting]:
     """Live or not, the last stored first. One with no date counts from when it was stored."""
-    query = _SIGHTINGS.where(_TIME.between(since, until), *_violent(min_violence))
+    query = _SIGHTINGS.where(_TIME.between(since, until), wanted)
     query = query.where(_in_scopes(within))
     query = query.order_by(posts.c.pk.desc()).limit(limit).execution_options(yield_per=2000)
     return (Sighting._make(row) for row in connection.execute(query))
@@ -142,19 +182,20 @@ def hateful_posts(
     return [Sighting._make(row) for row in reversed(rows.all())]
 
 
-def count_groups(
+def count_cells(
     connection: Connection,
     since: datetime,
     until: datetime,
     seconds: int,
     live: bool,
     within: Collection[int] | None = None,
-) -> list[Group]:
+) -> list[Cell]:
     """`bin` counts periods of `seconds` since 1970."""
     # A literal, because PostgreSQL cannot tell that two parameters are one when it groups.
     bin = raw(posts.c.created_at).op("/")(literal_column(str(seconds * SECOND)))
     keys = (bin, posts.c.scope, posts.c.model, _THREAD, posts.c.dialect, posts.c.label)
-    query = select(*keys, raw(posts.c.categories), func.count()).group_by(*keys, posts.c.categories)
+    targets = posts.c["categories", "groups"]
+    query = select(*keys, *map(raw, targets), func.count()).group_by(*keys, *targets)
     query = query.where(posts.c.label != "unassessed", *_period(since, until, live))
     if within is not None:
         query = query.where(_in_scopes(within))
@@ -184,7 +225,3 @@ def _in_scopes(ids: Collection[int]) -> ColumnElement[bool]:
 
 def _period(since: datetime, until: datetime, live: bool) -> list[ColumnElement[Any]]:
     return [posts.c.created_at >= since, posts.c.created_at < until, *([_LIVE] if live else [])]
-
-
-def _violent(least: float | None) -> list[ColumnElement[bool]]:
-    return [] if least is None else [posts.c.violence_score >= least]

@@ -1,4 +1,4 @@
-"""Alert rules. `marqab.alerts.rules` says what a definition holds."""
+"""Alert rules. `marqab.alerts.kinds` says what a definition holds."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import JSON, Column, Table, select
 from sqlalchemy.exc import IntegrityError
 
-from marqab.errors import MarqabError, NotFoundError
+from marqab.errors import MarqabError
 from marqab.storage.sql import upsert
 from marqab.storage.store import Store, get_state, set_state
 from marqab.storage.tables import CleanText, metadata
@@ -38,7 +38,9 @@ def insert_rule(store: Store, definition: Definition) -> None:
         with store.write() as connection:
             connection.execute(alert_rules.insert().values(_row(definition)))
     except IntegrityError:
-        raise MarqabError(f"There is already a rule named {definition['name']!r}.") from None
+        raise MarqabError(
+            "There is already a rule named {name!r}.", name=definition["name"]
+        ) from None
 
 
 def update_rule(store: Store, definition: Definition) -> None:
@@ -49,10 +51,6 @@ def update_rule(store: Store, definition: Definition) -> None:
 def delete_rule(store: Store, name: str) -> None:
     with store.write() as connection:
         connection.execute(alert_rules.delete().where(alert_rules.c.name == name))
-
-
-def missing_rule(name: str) -> NotFoundError:
-    return NotFoundError(f"There is no rule named {name!r}; `marqab alerts rule list` shows them.")
 
 
 def _row(definition: Definition) -> Definition:

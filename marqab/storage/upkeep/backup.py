@@ -30,6 +30,7 @@ from marqab.storage.state_keys import FINGERPRINT, STORE_ID
 from marqab.storage.store import Store, get_state
 from marqab.storage.upkeep.backup_encryption import decrypting, encrypting, is_encrypted
 from marqab.storage.upkeep.erasure import erase_buried, scrub
+from marqab.storage.upkeep.erasure_traces import AlertEraser
 from marqab.storage.write import tombstones
 from marqab.storage.write.recount import derive_again
 
@@ -119,6 +120,7 @@ def restore_backup(
     path: Path,
     passphrase: str | None = None,
     *,
+    erase_from_alerts: AlertEraser,
     replace: bool = False,
     progress: Progress = _quiet,
 ) -> Restored:
@@ -138,7 +140,9 @@ def restore_backup(
             _resume_sequences(connection, full_metadata().sorted_tables)
             derive_again(connection)
             wanted = get_state(connection, FINGERPRINT)
-            forgotten = erase_buried(connection, buried) if wanted == owner else 0
+            forgotten = (
+                erase_buried(connection, erase_from_alerts, buried) if wanted == owner else 0
+            )
     if replace or forgotten:
         scrub(store)
     if manifest.key:

@@ -16,7 +16,7 @@ from marqab.storage.review.incidents import incidents
 from marqab.storage.sql import among, is_postgres
 from marqab.storage.store import Store, get_state, set_state
 from marqab.storage.tables import posts, rollups
-from marqab.storage.upkeep.erasure_traces import erase_from_alerts, erase_from_unread_letters
+from marqab.storage.upkeep.erasure_traces import AlertEraser, erase_from_unread_letters
 from marqab.storage.write.tombstones import add_marks, author_mark, bury, every_mark, post_mark
 from marqab.storage.write.writing import clear_posts, erase_posts
 
@@ -50,13 +50,18 @@ def known_authors(store: Store, pseudonyms: Collection[str]) -> set[str]:
         return {author for query in found for author in connection.scalars(query.distinct())}
 
 
-def erase(store: Store, keys: Collection[PostKey] = (), authors: Collection[str] = ()) -> int:
+def erase(
+    store: Store,
+    erase_from_alerts: AlertEraser,
+    keys: Collection[PostKey] = (),
+    authors: Collection[str] = (),
+) -> int:
     """Erase these posts and these authors' posts in one transaction, and leave tombstones."""
     with store.write(exclusive=True) as connection:
-        return _erase(connection, keys, authors)
+        return _erase(connection, erase_from_alerts, keys, authors)
 
 
-def erase_buried(connection: Connection, marks: set[str]) -> int:
+def erase_buried(connection: Connection, erase_from_alerts: AlertEraser, marks: set[str]) -> int:
     """Put back tombstones that a restore took away, and erase again what they stand for."""
     if not (marks := marks - every_mark(connection)):
         return 0
@@ -70,7 +75,7 @@ def erase_buried(connection: Connection, marks: set[str]) -> int:
             keys.add((platform, id))
         if author_mark(author) in marks:
             authors.add(author)
-    return _erase(connection, keys, authors)
+    return _erase(connection, erase_from_alerts, keys, authors)
 
 
 def clear_older(store: Store, cutoff: datetime) -> Iterator[int]:
@@ -134,7 +139,12 @@ def _checkpoint(store: Store, mode: str) -> bool:
             run(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
 
-def _erase(connection: Connection, keys: Collection[PostKey], authors: Collection[str]) -> int:
+def _erase(
+    connection: Connection,
+    erase_from_alerts: AlertEraser,
+    keys: Collection[PostKey],
+    authors: Collection[str],
+) -> int:
     these = among(posts.c.id, {clean(id) for _, id in keys})
     if authors:
         these |= among(posts.c.author, authors)

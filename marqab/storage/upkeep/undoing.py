@@ -13,7 +13,7 @@ from marqab.storage.sql import among
 from marqab.storage.store import Store
 from marqab.storage.tables import posts
 from marqab.storage.upkeep.erasure import owe_scrub, scrub
-from marqab.storage.upkeep.erasure_traces import erase_from_alerts
+from marqab.storage.upkeep.erasure_traces import AlertEraser
 from marqab.storage.write import imports as records
 from marqab.storage.write.changes import apply_changes, lock_rows
 from marqab.storage.write.datasets import CONTENT_ID, dataset_files
@@ -29,7 +29,12 @@ class Undone:
     left: int
 
 
-def undo(store: Store, undone: Sequence[Import], dataset: str | None = None) -> Undone:
+def undo(
+    store: Store,
+    erase_from_alerts: AlertEraser,
+    undone: Sequence[Import],
+    dataset: str | None = None,
+) -> Undone:
     """Remove what these imports added and, if it is named, the rest of their dataset.
 
     The records go last, so after an interruption they show as unfinished and can be undone again.
@@ -41,7 +46,10 @@ def undo(store: Store, undone: Sequence[Import], dataset: str | None = None) -> 
         own, collected = _own_posts(connection, undone, dataset)
         heirs = _hand_over(connection, undone, own)
     pks = sorted(pk for pk in own.values() if pk not in collected)
-    removed = sum(_remove(store, pks[at : at + _BATCH]) for at in range(0, len(pks), _BATCH))
+    removed = sum(
+        _remove(store, erase_from_alerts, pks[at : at + _BATCH])
+        for at in range(0, len(pks), _BATCH)
+    )
     with store.write(exclusive=True) as connection:
         for each in undone:
             for heir, count in heirs.items():
@@ -103,7 +111,7 @@ def _hand_over(
     return heirs
 
 
-def _remove(store: Store, pks: list[int]) -> int:
+def _remove(store: Store, erase_from_alerts: AlertEraser, pks: list[int]) -> int:
     with store.write(exclusive=True) as connection:
         followed = set(
             connection.scalars(select(incidents.c.post).where(among(incidents.c.post, pks)))

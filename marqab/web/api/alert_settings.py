@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Query
 
 from marqab.alerts import rules
-from marqab.alerts.rules import Rule
+from marqab.alerts.kinds.registry import AnyRule
 from marqab.alerts.sending import channels
-from marqab.alerts.sending.channels import ChannelOptions, NewChannel, Url
+from marqab.alerts.sending.channels import Addressed, NewChannel, Url
 from marqab.alerts.trial import MOST_DAYS, try_rule
 from marqab.post import now
 from marqab.web.api.alerts import Json, WordingDep
@@ -15,19 +15,20 @@ from marqab.web.dependencies import AuditDep, StoreDep, needs
 
 router = APIRouter(prefix="/api/v1", tags=["alerts"])
 MANAGE = [needs("manage")]
+RuleBody = Annotated[AnyRule, Body()]
 
 
-class ChannelChange(ChannelOptions):
+class ChannelChange(Addressed):
     url: Url | None = None
 
 
 @router.get("/alert-rules", dependencies=[needs("read")])
-def list_rules(store: StoreDep) -> list[Rule]:
+def list_rules(store: StoreDep) -> list[AnyRule]:
     return rules.list_rules(store)
 
 
 @router.post("/alert-rules", dependencies=MANAGE, status_code=201)
-def add_rule(rule: Rule, store: StoreDep, audit: AuditDep) -> Rule:
+def add_rule(rule: RuleBody, store: StoreDep, audit: AuditDep) -> AnyRule:
     rules.add_rule(store, rule)
     audit("alert_rule.add", rule.name, kind=rule.kind)
     return rule
@@ -36,7 +37,7 @@ def add_rule(rule: Rule, store: StoreDep, audit: AuditDep) -> Rule:
 @router.patch("/alert-rules/{name}", dependencies=MANAGE)
 def change_rule(
     name: str, changes: Annotated[dict[str, Any], Body()], store: StoreDep, audit: AuditDep
-) -> Rule:
+) -> AnyRule:
     """Takes any of a rule's fields but its name."""
     rule = rules.change_rule(store, name, changes)
     audit("alert_rule.change", name, fields=sorted(changes))
@@ -51,7 +52,7 @@ def remove_rule(name: str, store: StoreDep, audit: AuditDep) -> None:
 
 @router.post("/alert-trials", dependencies=MANAGE)
 def try_on_history(
-    rule: Rule,
+    rule: RuleBody,
     store: StoreDep,
     wording: WordingDep,
     days: Annotated[int, Query(ge=1, le=MOST_DAYS)] = 7,

@@ -5,10 +5,13 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from marqab.alerts.detection.learning import Progress, read_progress
+from marqab.alerts.lifecycle import reading, recording
+from marqab.alerts.lifecycle.alert import Alert
 from marqab.alerts.sending import feeds
 from marqab.alerts.wording import Wording, as_json
 from marqab.post import now
-from marqab.storage.alerts import alerts
+from marqab.storage.alerts.alerts import attached_posts
+from marqab.storage.store import Store
 from marqab.web.dependencies import AuditDep, CallerDep, Id, StoreDep, ZoneDep, needs, site_url
 from marqab.web.pages.preferences import preferences
 
@@ -35,7 +38,7 @@ def list_alerts(
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
 ) -> list[Json]:
     """Newest first. `open` includes those acknowledged or muted."""
-    found = alerts.list_alerts(store, _RESOLVED[state], watch, before, limit=limit)
+    found = reading.list_alerts(store, _RESOLVED[state], watch, before, limit=limit)
     return [_shown(alert, wording) for alert in found]
 
 
@@ -46,10 +49,10 @@ def list_baselines(store: StoreDep) -> list[Progress]:
 
 
 @router.get(ALERTS + "/{id}", dependencies=[needs("read")])
-def get_alert(id: Id, store: StoreDep, wording: WordingDep) -> Json:
-    """The alert, with the newest hundred of its posts."""
-    alert = alerts.get_alert(store, id)
-    return _shown(alert, wording) | {"posts": alerts.attached_posts(store, id, 100)}
+def get_alert(id: Id, store: StoreDep, wording: WordingDep, before: Id = 0) -> Json:
+    """The alert, with a hundred of its posts, newest first. `older` is `before` for the next."""
+    alert = reading.get_alert(store, id)
+    return _shown(alert, wording) | page_of_posts(store, id, before, 100)
 
 
 @router.post(ALERTS + "/{id}/{action}", dependencies=[needs("review")])
@@ -64,7 +67,7 @@ def mark_alert(
     """An acknowledged alert sends no message for growth alone; a muted one sends none at all."""
     acknowledged = action == "acknowledge"
     marks = {"acknowledged_by": caller.name} if acknowledged else {"muted": action == "mute"}
-    alert = alerts.mark_alert(store, id, **marks)
+    alert = recording.mark_alert(store, id, now(), **marks)
     audit(f"alert.{action}", id)
     return _shown(alert, wording)
 
@@ -72,10 +75,15 @@ def mark_alert(
 @router.get(feeds.PATH, dependencies=[needs("feed")], response_class=Response)
 def alert_feed(request: Request, store: StoreDep, wording: WordingDep, watch: str = "") -> Response:
     """An Atom feed of one watch's alerts, or of all. A reader may pass its token as `token`."""
-    found = alerts.list_alerts(store, watch=watch)
+    found = reading.list_alerts(store, watch=watch)
     body = feeds.atom(found, watch, wording, site_url(request), now())
     return Response(body, media_type="application/atom+xml; charset=utf-8")
 
 
-def _shown(alert: alerts.Alert, wording: Wording) -> Json:
+def page_of_posts(store: Store, alert: int, before: int, size: int) -> Json:
+    posts = attached_posts(store, alert, size + 1, before)
+    return {"posts": posts[:size], "older": posts[size - 1]["pk"] if len(posts) > size else None}
+
+
+def _shown(alert: Alert, wording: Wording) -> Json:
     return as_json(alert, wording) | {"acknowledged_by": alert.acknowledged_by}

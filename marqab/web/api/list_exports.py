@@ -8,10 +8,10 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from marqab.alerts.lifecycle.reading import list_alerts
 from marqab.files.output.writers import FORMATS, write_table
 from marqab.settings import Settings
 from marqab.storage.access.audit_log import list_entries
-from marqab.storage.alerts.alerts import list_alerts
 from marqab.web.api.alerts import WordingDep
 from marqab.web.api.watches import list_watches
 from marqab.web.dependencies import AuditDep, SettingsDep, StoreDep, needs

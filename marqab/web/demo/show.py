@@ -60,8 +60,8 @@ class Show:
         self._send_live(talk.story(talk.debate, headlines, start, DEBATE_POSTS, HEATED))
         evaluator = Evaluator(self._store)
         for hours in (1, len(DEBATE_POSTS)):
-            evaluator.sweep(start + hours * HOUR)
-        resolve(self._store, start + (len(DEBATE_POSTS) + 3) * HOUR, set())
+            evaluator.check_window(start + hours * HOUR)
+        resolve(self._store, start + (len(DEBATE_POSTS) + 3) * HOUR)
 
     def _send_live(self, posts: Iterable[Post]) -> None:
         posts = list(posts)

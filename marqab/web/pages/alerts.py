@@ -4,32 +4,32 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
 from marqab.alerts import rules
-from marqab.alerts.detection.counts import SERIES
 from marqab.alerts.detection.learning import read_progress
+from marqab.alerts.lifecycle import reading
 from marqab.alerts.sending import channels, feeds
 from marqab.alerts.wording import posts_path
-from marqab.storage.alerts import alerts
+from marqab.storage.alerts.alerts import count_attached
 from marqab.storage.alerts.posts import known_names
-from marqab.web.api.alerts import WordingDep
+from marqab.web.api.alerts import WordingDep, page_of_posts
 from marqab.web.dependencies import Id, StoreDep, needs, site_url
 from marqab.web.pages.render import render
 
 router = APIRouter(prefix="/alerts")
 PAGE = 25
 MOST_OPEN = 200
-POSTS_SHOWN = 20
+POSTS_SHOWN = 50
 
 
 @router.get("", dependencies=[needs("read")])
 def list_page(
     request: Request, store: StoreDep, wording: WordingDep, watch: str = "", before: Id = 0
 ) -> HTMLResponse:
-    past = alerts.list_alerts(store, True, watch, before, limit=PAGE + 1)
+    past = reading.list_alerts(store, True, watch, before, limit=PAGE + 1)
     return render(
         request,
         "alerts/list.html",
         wording=wording,
-        current=[] if before else alerts.open_alerts(store, watch, MOST_OPEN),
+        current=[] if before else reading.open_alerts(store, watch, MOST_OPEN),
         past=past[:PAGE],
         older=past[PAGE - 1].id if len(past) > PAGE else None,
         watches=known_names(store)["watch"],
@@ -40,15 +40,13 @@ def list_page(
 
 
 @router.get("/rules", dependencies=[needs("read")])
-def rules_page(request: Request, store: StoreDep) -> HTMLResponse:
+def rules_page(request: Request, store: StoreDep, wording: WordingDep) -> HTMLResponse:
     return render(
         request,
         "alerts/rules.html",
         rules=rules.list_rules(store),
-        blank=rules.Rule(name="new", kind="surge"),
-        kinds=list(rules.OPTIONS),
+        wording=wording,
         names=known_names(store),
-        series=SERIES[1:],
     )
 
 
@@ -59,18 +57,20 @@ def channels_page(request: Request, store: StoreDep) -> HTMLResponse:
         "alerts/channels.html",
         channels=channels.describe_channels(store),
         blank=channels.ChannelOptions().model_dump(),
-        kinds=list(rules.OPTIONS),
         watches=known_names(store)["watch"],
     )
 
 
 @router.get("/{id}", dependencies=[needs("read")])
-def alert_page(request: Request, id: Id, store: StoreDep, wording: WordingDep) -> HTMLResponse:
+def alert_page(
+    request: Request, id: Id, store: StoreDep, wording: WordingDep, before: Id = 0
+) -> HTMLResponse:
     return render(
         request,
         "alerts/alert.html",
         wording=wording,
-        alert=alerts.get_alert(store, id),
-        posts=alerts.attached_posts(store, id, POSTS_SHOWN),
+        alert=reading.get_alert(store, id),
+        total=count_attached(store, id),
         posts_path=posts_path,
+        **page_of_posts(store, id, before, POSTS_SHOWN),
     )

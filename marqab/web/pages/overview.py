@@ -6,7 +6,7 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from marqab.storage.alerts.alerts import list_alerts, open_alerts
+from marqab.alerts.lifecycle.reading import list_alerts, open_alerts
 from marqab.storage.query.events import latest_cursor
 from marqab.storage.query.listing import list_posts
 from marqab.storage.query.rates import totals

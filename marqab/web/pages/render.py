@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader
 
 from marqab import labels
+from marqab.alerts.kinds.registry import KINDS
 from marqab.intervals import share
 from marqab.translation import LANGUAGES, translations
 from marqab.web.pages.change import change
@@ -62,7 +63,7 @@ def environment(language: str) -> Environment:
     jinja.filters.update(Formats(language).filters(), message=partial(translate_message, language))
     jinja.filters.update(browser=browser, segment=segment, readable=unquote)
     jinja.filters.update({f.__name__: f for f in (direction, excerpt, highlight, search_hits)})
-    jinja.globals.update(lang=language, languages=LANGUAGES, labels=labels)
+    jinja.globals.update(lang=language, languages=LANGUAGES, labels=labels, alert_kinds=KINDS)
     jinja.globals["colon"] = "\u00a0:" if language == "fr" else ":"
     jinja.globals.update(url=url, share=share, share_scale=share_scale, change=change)
     return jinja

@@ -9,12 +9,18 @@ function showOptions(choice) {
 
 const ADDRESSES = {
   mail({ port, user, pass, ...rest }) {
-    const query = Object.entries({ ...rest, mode: port === "465" ? "ssl" : "starttls" });
+    const query = Object.entries(rest);
     const signIn = user ? `${encodeURIComponent(user)}:${encodeURIComponent(pass)}@` : "";
-    return `mailtos://${signIn}${rest.smtp}:${port}?${query.map((pair) => pair.map(encodeURIComponent).join("=")).join("&")}`;
+    const scheme = rest.mode === "insecure" ? "mailto" : "mailtos";
+    return `${scheme}://${signIn}${rest.smtp}:${port}?${query.map((pair) => pair.map(encodeURIComponent).join("=")).join("&")}`;
   },
   telegram: ({ token, chat }) => `tgram://${token}/${encodeURIComponent(chat)}`,
 };
+
+// Port 465 is TLS from the first byte. Encryption is never turned off or on unasked.
+function followPort(port, mode) {
+  if (mode.value !== "insecure") mode.value = port === "465" ? "ssl" : "starttls";
+}
 
 function writeAddress(options) {
   const typed = (field) => (field.type === "password" ? field.value : field.value.trim());
@@ -49,8 +55,16 @@ function showOnce(input, value) {
 }
 
 document.addEventListener("input", ({ target }) => {
-  if (target.matches("[data-part]")) writeAddress(target.closest("[data-kind]"));
+  if (!target.matches("[data-part]")) return;
+  const options = target.closest("[data-kind]");
+  if (target.dataset.part === "port") followPort(target.value, options.querySelector("[data-part=mode]"));
+  writeAddress(options);
 });
+
+// An earlier test's success says nothing of this one.
+document.addEventListener("submit", ({ target: form }) => {
+  if ("test" in form.dataset) document.querySelector(form.dataset.show).hidden = true;
+}, { capture: true });
 
 document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-try]")) attempt(target.form, () => tryRule(target.form));

@@ -1,0 +1,157 @@
+"""Page's CUSUM on the evidence in `evidence.py`: when a surge is raised, and its period.
+
+    score[t] = max(0, score[t - 1] + evidence[t])
+
+An alarm is raised when the score reaches the threshold, and lasts while the score keeps setting
+new highs. No score depends on a later bin.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from marqab.alerts.detection.baseline import Baseline
+from marqab.alerts.detection.counts import QUIET, SERIES, Counts, Floats, by_bin
+from marqab.alerts.detection.evidence import evidence_by_bin
+
+THRESHOLDS = {"low": 10.0, "normal": 7.5, "high": 5.5}
+# Each dialect, category and group is one more chance to be wrong, so each needs a higher score.
+PART_PENALTY = 3.0
+# At one threshold, a high usual rate raises more false alerts than a low one. This evens them out.
+HIGH_RATE, HIGH_RATE_PENALTY = (0.03, 0.1), (0.0, 0.4)
+# A bin that is still filling is looked at many times, and each look is a chance to be wrong.
+FILLING_PENALTY = 1.0
+
+
+@dataclass(frozen=True)
+class Surge:
+    """Bins: the first of the rise, the one that raised the alarm, and the last of the rise."""
+
+    start: int
+    raised: int
+    last: int
+    # The series in alarm. The period is that of the first.
+    series: tuple[str, ...]
+
+    def touches(self, other: "Surge") -> bool:
+        return self.start <= other.last + QUIET and other.start <= self.last + QUIET
+
+
+def detect(
+    window: Counts,
+    baseline: Baseline,
+    sensitivity: str = "normal",
+    only: str | None = None,
+    filling: int | None = None,
+) -> list[Surge]:
+    """The surges in the window, in all series or `only` in one. `filling` is an unfinished bin.
+
+    Dialects and categories that rise together are one surge. Each group has a surge of its own.
+    """
+    if not len(window.bin):
+        return []
+    origin = int(window.bin[0])
+    thresholds = _thresholds(window.series, baseline, sensitivity, only)
+    evidence = evidence_by_bin(window, baseline)
+    if window.bin[-1] == filling:
+        evidence[-1] -= FILLING_PENALTY
+    total = np.cumsum(evidence, axis=0)
+    highest = (total - np.minimum.accumulate(np.minimum(total, 0))).max(axis=0)
+    general: list[Surge] = []
+    against_groups: list[Surge] = []
+    for column in np.flatnonzero(highest >= thresholds):
+        counts = np.column_stack([window.posts[:, column], window.hate[:, column]])
+        rows = np.column_stack([evidence[:, column], by_bin(counts, window.bin - origin)])
+        name = window.series[column]
+        found = _rises(rows, origin, thresholds[column], baseline.rate[column])
+        own = joined(Surge(*bins, series=(name,)) for bins in found)
+        (general if name in SERIES else against_groups).extend(own)
+    return _with_parts(general) + against_groups
+
+
+def joined(surges: Iterable[Surge]) -> list[Surge]:
+    """Surges that touch become one, which spans them."""
+    events: list[Surge] = []
+    for surge in sorted(surges, key=lambda surge: surge.start):
+        if events and surge.touches(events[-1]):
+            event = events.pop()
+            series = tuple(dict.fromkeys(event.series + surge.series))
+            raised, last = min(event.raised, surge.raised), max(event.last, surge.last)
+            surge = Surge(event.start, raised, last, series)
+        events.append(surge)
+    return events
+
+
+def _with_parts(surges: list[Surge]) -> list[Surge]:
+    """A surge is listed as a part of an earlier one in the list that it touches."""
+    events: list[Surge] = []
+    for surge in surges:
+        place = next((i for i, event in enumerate(events) if event.touches(surge)), None)
+        if place is None:
+            events.append(surge)
+        else:
+            event = events[place]
+            series = tuple(dict.fromkeys(event.series + surge.series))
+            events[place] = Surge(event.start, min(event.raised, surge.raised), event.last, series)
+    return sorted(events, key=lambda event: event.start)
+
+
+def _thresholds(
+    series: tuple[str, ...], baseline: Baseline, sensitivity: str, only: str | None
+) -> Floats:
+    penalty = np.where(np.array(series) == (only or "all"), 0, np.inf if only else PART_PENALTY)
+    penalty += np.interp(baseline.rate, HIGH_RATE, HIGH_RATE_PENALTY)
+    return np.where(baseline.ready, THRESHOLDS[sensitivity] + penalty, np.inf)
+
+
+def _rises(
+    rows: Floats, origin: int, threshold: float, usual: float
+) -> Iterator[tuple[int, int, int]]:
+    """The start, alarm and last bin of each rise. A row is a bin's evidence, posts and hate.
+
+    Chance carries an alarm into the calm hours on either side of a rise. So each alarm is cut
+    down to its likeliest period, and what was cut off is searched again.
+    """
+    for start, raised, peak in _alarms(rows[:, 0].tolist(), threshold):
+        first, end = (start + i for i in _likeliest(rows[start : peak + 1], threshold, usual))
+        yield from _rises(rows[start:first], origin + start, threshold, usual)
+        yield origin + first, origin + max(raised, first), origin + end - 1
+        yield from _rises(rows[end : peak + 1], origin + end, threshold, usual)
+
+
+def _alarms(evidence: list[float], threshold: float) -> Iterator[tuple[int, int, int]]:
+    """Where the score left 0, reached the threshold, and peaked. After a peak it begins again."""
+    start = 0
+    while start < len(evidence):
+        score, top, raised, peak = 0.0, threshold, None, 0
+        for bin in range(start, len(evidence)):
+            score = max(score + evidence[bin], 0)
+            if score >= top:
+                top, peak, raised = score, bin, bin if raised is None else raised
+            elif raised is None and score == 0:
+                start = bin + 1
+            elif raised is not None and bin - peak >= QUIET:
+                break
+        if raised is None:
+            return
+        yield start, raised, peak
+        start = peak + 1
+
+
+def _likeliest(rows: Floats, threshold: float, usual: float) -> tuple[int, int]:
+    """The slice of `rows` with the greatest binomial likelihood ratio, its own rate r against p:
+
+        k log(r / p) + (n - k) log((1 - r) / (1 - p)),  where r = k / n
+
+    Only a slice that could raise the alarm by itself is considered.
+    """
+    totals = np.vstack([np.zeros(3), np.cumsum(rows, axis=0)])
+    first, end = np.triu_indices(len(totals), 1)
+    evidence, posts, hate = (totals[end] - totals[first]).T
+    rate = np.clip(hate / np.maximum(posts, 1), usual, 1 - 1e-9)
+    ratio = hate * np.log(rate / usual) + (posts - hate) * np.log((1 - rate) / (1 - usual))
+    # Of equal slices, the one with no empty bins at its ends.
+    ratio -= 1e-6 * (end - first)
+    best = np.where(evidence >= min(threshold, evidence.max()), ratio, -np.inf).argmax()
+    return int(first[best]), int(end[best])
