@@ -75,7 +75,7 @@ def test_a_list_exports_what_it_shows(site, path):
     admin.post("/api/v1/watches", json={"target": "#الانتخابات", "name": "vote"})
     admin.post("/api/v1/alert-rules", json={"name": "a", "kind": "watchlist", "terms": ["جراد"]})
     put(site.store, post(1, "جراد", captured_at=now(), **live))
-    Evaluator(site.store).follow(now())
+    Evaluator(site.store).check_posts(now())
     links = html.fromstring(admin.get(path).text).xpath("//a[@download]/@href")
     workbook, table, listed = (admin.get(link) for link in links)
     assert workbook.content.startswith(b"PK") and "vote" in table.text and listed.json()

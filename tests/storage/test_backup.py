@@ -156,7 +156,7 @@ def test_a_restore_does_not_bring_back_what_was_forgotten_since(store, elsewhere
     assert [found["id"] for found in iter_posts(store, ALL)] == ["3"]
     assert check_rollups(store).wrong == 0
     another = elsewhere()
-    erase(another, {("x", "3")})
+    erase(another, erase_from_alerts, {("x", "3")})
     assert restore(another, saved, replace=True).posts == 3
 
 
