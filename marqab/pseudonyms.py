@@ -3,6 +3,7 @@
 import hmac
 from collections.abc import Iterable
 from dataclasses import fields
+from hashlib import blake2b
 from operator import attrgetter
 
 from marqab.masking import mask, names_someone
@@ -17,6 +18,7 @@ class Pseudonymiser:
 
     def __init__(self, key: str, public: Iterable[str] = ()) -> None:
         self._key = key.encode()
+        self._keyed = blake2b(key=hmac.digest(self._key, b"rows", "sha256"), digest_size=8)
         self._public = frozenset(name.lstrip("@").casefold() for name in public)
 
     @property
@@ -29,6 +31,12 @@ class Pseudonymiser:
     def row_digest(self, *parts: str) -> int:
         """64 bits that outlast an imported row. Without the key they confirm no guess at it."""
         return int(self._digest("\0".join(("row", *parts)))[:16], 16)
+
+    def quick_digest(self, *parts: str) -> int:
+        """Like `row_digest` and several times quicker, for digests that no id derives from."""
+        digest = self._keyed.copy()
+        digest.update("\0".join(parts).encode(errors="replace"))
+        return int.from_bytes(digest.digest())
 
     def mask(self, text: str, names: Iterable[str] = ()) -> str:
         return mask(text, names, self._public)

@@ -1,4 +1,4 @@
-"""One import's dealings with those before it: which rows they had, and the record it leaves."""
+"""Matching an import's rows with those of earlier imports, and recording them in turn."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,13 +31,10 @@ class History:
         self._seen_until = EPOCH
         with store.read() as connection:
             known = dataset_names(connection)
-            platforms: set[str] = set()
-            for earlier, its_platforms in self._earlier(connection, chosen, known):
-                before = np.count_nonzero(self.twins.keys)
+            for earlier in self._earlier(connection, chosen, known):
                 self.twins.compare(earlier)
-                if np.count_nonzero(self.twins.keys) > before:
-                    platforms.update(its_platforms)
-            self._find_posts(connection, platforms)
+            self.twins.finish()
+            self._find_posts(connection)
         self._imported = np.unique(np.concatenate(self._added))
         stem, chosen = Path(file).stem, chosen or self.twins.home
         self._dataset = (
@@ -61,10 +58,10 @@ class History:
         return self._posts.keys() | self._erased
 
     def warnings(self) -> Iterator[str]:
-        doubts = dict(self.twins.doubts)
+        doubts = self.twins.doubted_datasets
         if self._dataset.resembles and not self.twins.keys.any():
-            doubts.setdefault(self._dataset.resembles, 0)
-        for other in doubts.keys() - {self.dataset}:
+            doubts.add(self._dataset.resembles)
+        for other in sorted(doubts - {self.dataset}):
             yield Message(
                 'Some rows have the texts of rows in the dataset "{other}", and were counted as '
                 "new posts. If they are the same posts, undo one of the imports, or import this "
@@ -112,18 +109,18 @@ class History:
 
     def _earlier(
         self, connection: Connection, chosen: str | None, datasets: set[str]
-    ) -> Iterator[tuple[Earlier, tuple[str, ...]]]:
+    ) -> Iterator[Earlier]:
         imports = records.read_imports(connection)
         for each in imports:
             rows = records.read_fingerprints(connection, each.number)
             self._added.append(rows["key"][rows["added"]])
             is_chosen = each.dataset == chosen
             is_namesake = is_chosen or Path(each.file).stem == Path(self._file).stem
-            yield Earlier(each.dataset, rows, is_namesake, is_chosen), each.platforms
+            yield Earlier(each.dataset, rows, is_namesake, is_chosen, each.platforms)
         name = chosen or name_from(Path(self._file).stem)
         if name in datasets - {each.dataset for each in imports}:
             home = f"{DATASET_PREFIX}{name}"
-            yield Earlier(name, self._unrecorded(connection, home), True, bool(chosen)), (home,)
+            yield Earlier(name, self._unrecorded(connection, home), True, bool(chosen), (home,))
 
     def _unrecorded(self, connection: Connection, platform: str) -> Fingerprints:
         """What can be told of a dataset from the first release, which recorded no rows."""
@@ -136,9 +133,9 @@ class History:
             )
         return np.array(rows, FINGERPRINT)
 
-    def _find_posts(self, connection: Connection, platforms: set[str]) -> None:
+    def _find_posts(self, connection: Connection) -> None:
         """A twin that is neither stored nor erased was never sent, or is still in Kafka."""
         wanted = set(self.twins.keys[self._rows["loose"]].tolist()) - {0}
-        stored = records.stored_keys(connection, platforms) if wanted else ()
+        stored = records.stored_keys(connection, self.twins.platforms) if wanted else ()
         self._posts = {key: (post.platform, post.id) for key, post in stored if key in wanted}
         self._erased = wanted & records.erased_keys(connection) if wanted else set()

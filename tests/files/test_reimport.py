@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 
 import pytest
 
@@ -166,3 +167,21 @@ def test_the_commands_keep_columns_and_list_and_remove_datasets(cli, save):
     (listed,) = json.loads(cli("dataset", "list", "--format", "json").stdout)
     assert (listed["name"], listed["posts"]) == ("a", 1)
     assert "Posts removed: 1." in cli("dataset", "remove", "a").stdout
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 22])
+def test_any_overlapping_cuts_of_one_sheet_store_each_row_once(sqlite_store, load_into, seed):
+    chance, load, seen = random.Random(seed), load_into(sqlite_store), set()
+    # Few texts, so that many rows differ only by their time.
+    rows = [f"نص {chance.randrange(6)},2026-01-05 10:{minute:02}" for minute in range(1, 40)]
+    for _ in range(6):
+        start = chance.randrange(len(rows))
+        cut = rows[start : start + chance.randint(1, 25)][:: chance.choice([1, -1])]
+        lines = [f"{number},{row}" for number, row in enumerate(cut, 1)]
+        content = "\n".join([f"{chance.choice(['id', 'n'])},text,date", *lines])
+        assert load(f"{chance.choice('ab')}.csv", content).new == len(set(cut) - seen)
+        seen.update(cut)
+    assert {f"{p['text']},{p['created_at']:%F %R}" for p in stored(sqlite_store)} == seen
+    for dataset in datasets.list_datasets(sqlite_store):
+        datasets.remove_dataset(sqlite_store, dataset.name)
+    assert stored(sqlite_store) == []

@@ -63,15 +63,13 @@ def survey(reading: Reading, pseudonymiser: Pseudonymiser) -> Survey:
 
 
 def text_and_id_digests(capture: Capture, pseudonymiser: Pseudonymiser) -> tuple[int, int]:
-    digest = pseudonymiser.row_digest
+    digest = pseudonymiser.quick_digest
     return digest(_plain(capture)), digest(capture.platform, capture.id)
 
 
 def _digests(row: Row, capture: Capture, text: str, pseudonymiser: Pseudonymiser) -> list[int]:
-    digest, home = (
-        pseudonymiser.row_digest,
-        f"{capture.platform} {bool(capture.platform and capture.id)}",
-    )
+    digest = pseudonymiser.quick_digest
+    home = f"{capture.platform} {bool(capture.platform and capture.id)}"
     about = (_minute(capture), capture.author_id, capture.thread_id, row.watch)
     return [
         digest(home, text, *(str(cell) for cell in row.values.values() if cell not in ("", None))),

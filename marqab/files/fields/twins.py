@@ -28,10 +28,11 @@ class Earlier:
     # The file has this one's name, or the user has put it in this one's dataset.
     is_namesake: bool
     is_chosen: bool
+    platforms: tuple[str, ...]
 
 
 class Twins:
-    """Give `compare` each earlier import in turn."""
+    """Give `compare` each earlier import in turn, and then call `finish`."""
 
     def __init__(self, found: Survey) -> None:
         self._survey, self._rows = found, found.fingerprints
@@ -43,8 +44,11 @@ class Twins:
         self.is_renumbered = False
         # The dataset of a file of which this one is a copy, whether longer or shorter.
         self.home: str | None = None
-        # For each dataset, how many rows are like its own with no proof that they are the same.
-        self.doubts: dict[str, int] = {}
+        # For each dataset, the rows that are like its own with no proof that they are the same.
+        self._doubts: dict[str, NDArray[np.bool_]] = {}
+        # Where the twins' posts are.
+        self.platforms: set[str] = set()
+        self._same_texts: list[Earlier] = []
 
     def compare(self, earlier: Earlier) -> None:
         known = earlier.rows
@@ -53,8 +57,32 @@ class Twins:
         twin = np.full(len(self._rows), -1)
         for digests in self._ways_to_match(known):
             self._pair(twin, known, *digests)
-        if self._has_only_other_dates(earlier, twin):
-            self._pair(twin, known, _mixed(self._rows, "text", "id"), _mixed(known, "text", "id"))
+        own, theirs = (np.sort(_mixed(rows, "text", "id")) for rows in (self._rows, known))
+        if np.array_equal(own, theirs):
+            self._same_texts.append(earlier)
+        self._settle(earlier, twin)
+
+    def finish(self) -> None:
+        """Find a file that has since had dates corrected in it, or columns left out.
+
+        It comes last, so that a row is never given a twin of another date when it has an exact one.
+        """
+        own = _mixed(self._rows, "text", "id")
+        for earlier in self._same_texts:
+            known, twin = earlier.rows, np.full(len(own), -1)
+            is_named = earlier.is_namesake and len(np.unique(own)) >= _SHORTEST_RUN
+            if is_named or 2 * np.isin(self.keys, known["key"]).sum() > len(own):
+                self._pair(twin, known, own, _mixed(known, "text", "id"))
+                self._accept(earlier, twin, twin >= 0)
+                self.home = self.home or earlier.dataset
+
+    @property
+    def doubted_datasets(self) -> set[str]:
+        """Those that may already hold rows for which no twin was accepted."""
+        return {name for name, rows in self._doubts.items() if (self.keys[rows] == 0).any()}
+
+    def _settle(self, earlier: Earlier, twin: Places) -> None:
+        known = earlier.rows
         paired = twin >= 0
         share = paired.sum() / min(len(self._rows), len(known))
         if earlier.is_chosen or self._is_overlap(paired, share, len(known)):
@@ -62,7 +90,7 @@ class Twins:
             self.home = self.home or (earlier.dataset if share >= _COPIED_SHARE else None)
         else:
             sure = paired & (self._survey.is_distinct | ~self._rows["loose"])
-        self._accept(np.flatnonzero(sure), known[twin[sure]])
+        self._accept(earlier, twin, sure)
         self._note_doubts(earlier, paired & ~sure)
 
     def _ways_to_match(self, known: Fingerprints) -> list[tuple[Any, Any]]:
@@ -83,14 +111,6 @@ class Twins:
         )
         twin[here[ours]] = there[others]
 
-    def _has_only_other_dates(self, earlier: Earlier, twin: Places) -> bool:
-        """Whether this is the same file, with dates corrected in it or columns left out."""
-        own, theirs = (np.sort(_mixed(rows, "text", "id")) for rows in (self._rows, earlier.rows))
-        if not np.array_equal(own, theirs):
-            return False
-        is_named = earlier.is_namesake and len(np.unique(own)) >= _SHORTEST_RUN
-        return bool(is_named or 2 * (twin >= 0).sum() > len(twin))
-
     def _is_overlap(self, paired: NDArray[np.bool_], share: float, known: int) -> bool:
         texts = self._rows["text"]
         if share == 1 and (known == len(texts) or len(np.unique(texts[paired])) > 1):
@@ -99,8 +119,10 @@ class Twins:
         _, firsts = np.unique(texts[paired] + runs * _ODD, return_index=True)
         return bool(np.bincount(runs[firsts].astype(np.int64), minlength=1).max() >= _SHORTEST_RUN)
 
-    def _accept(self, places: Places, twins: Fingerprints) -> None:
-        rows = self._rows[places]
+    def _accept(self, earlier: Earlier, twin: Places, places: NDArray[np.bool_]) -> None:
+        rows, twins = self._rows[places], earlier.rows[twin[places]]
+        if rows["loose"].any():
+            self.platforms.update(earlier.platforms)
         self.keys[places] = twins["key"]
         is_same_row = rows["cells"] == twins["cells"]
         self.is_reread[places] = is_same_row & (rows["context"] != twins["context"])
@@ -112,8 +134,8 @@ class Twins:
         alike = (self.keys == 0) & np.isin(rows["text"], unclaimed["text"])
         alike &= rows["loose"] | known["loose"].any()
         is_most = 2 * len(np.unique(rows["text"][alike])) > min(len(rows), len(known))
-        if count := int((alike if is_most else unsure).sum()):
-            self.doubts[earlier.dataset] = count
+        if (doubted := alike if is_most else unsure).any():
+            self._doubts[earlier.dataset] = doubted | self._doubts.get(earlier.dataset, False)
 
 
 def _mixed(rows: Fingerprints, *names: str) -> NDArray[np.uint64]:

@@ -1,4 +1,4 @@
-"""Refusing a workbook that would fill memory, before the library that reads it is let in."""
+"""Checking a workbook's size before reading it, since a small file can fill memory."""
 
 import re
 import zipfile

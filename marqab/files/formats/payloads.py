@@ -19,7 +19,7 @@ from marqab.files.fields.layouts import find_layout
 from marqab.files.formats import tool_exports as tools
 from marqab.files.formats.decoding import Text
 from marqab.files.formats.json_values import Value
-from marqab.files.formats.tool_exports import Found
+from marqab.files.formats.tool_exports import Captures
 from marqab.files.records import (
     FileError,
     Reading,
@@ -30,7 +30,7 @@ from marqab.files.records import (
 )
 from marqab.translation import Message
 
-Expand = Callable[[Any, DateReader], Found]
+Expand = Callable[[Any, DateReader], Captures]
 _CHUNKS = 200
 _SOCIAL = (
     r"https?://(?:\w+\.)?(?:(?:facebook|instagram|twitter|x|tiktok|youtube|whatsapp)\.com|t\.me)/"
@@ -117,7 +117,7 @@ def _rows(
                 yield capture_row(place, found)
 
 
-def _expanded(value: Any, expand: Expand, dates: DateReader) -> Found:
+def _expanded(value: Any, expand: Expand, dates: DateReader) -> Captures:
     if isinstance(value, RowError):
         yield value
     else:
@@ -155,11 +155,11 @@ def _joined(chunks: list[Value]) -> Value:
     return chunks[0] if len(chunks) == 1 else (chunks[0][0], [value for _, value in chunks])
 
 
-def _payload(value: Any, dates: DateReader, platform: str) -> Found:
+def _payload(value: Any, dates: DateReader, platform: str) -> Captures:
     yield from parse_payload(value, platform)
 
 
-def _article(body: str, dates: DateReader) -> Found:
+def _article(body: str, dates: DateReader) -> Captures:
     from marqab.crawlers.news.parser import parse_article
 
     page = parse_article(body)
@@ -171,7 +171,7 @@ def _is_har(document: Node) -> bool:
     return isinstance(document.get("log"), dict) and "entries" in document["log"]
 
 
-def _har(document: Node, dates: DateReader) -> Found:
+def _har(document: Node, dates: DateReader) -> Captures:
     """Only response bodies are read. A HAR's requests hold the operator's cookies."""
     for entry in nodes_at(document, "log", "entries"):
         body = _har_body(dig(entry, "response", "content"))

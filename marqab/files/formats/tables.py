@@ -66,7 +66,10 @@ def from_header(grid: Iterator[Cells], options: ReadOptions) -> Iterator[Cells]:
 
 
 def _rank(rows: list[list[Any]], index: int, has_text: bool, known: int) -> int:
-    """A lone "Comments" beats a line such as `Date, 2026-01-01`, but not a wider header."""
+    """How like a header a row is, by how many known column names it has.
+
+    A row with only "Comments" is the header of a single column, unless a table starts below it.
+    """
     if len(rows[index]) > 1 or not has_text:
         return 2 * (known + has_text)
     below = [row for row in rows[index + 1 :] if row][:4]
@@ -192,7 +195,7 @@ def _is_blank(cell: Any) -> bool:
 
 
 def _starts_plainly(first: Any, heading: Any) -> bool:
-    """True of nearly every row, and of no padding, repeated header or total."""
+    """A quick test that the row is not blank, a repeated header or a total."""
     if type(first) is not str:
         return first is not None
     return first.lstrip("\ufeff") != heading and first not in _TOTALS and bool(first.strip())

@@ -24,7 +24,7 @@ from marqab.files.records import RowError
 from marqab.post import Capture
 
 # A capture, the reason why a record is not one, or None for a record with nothing to read.
-Found = Iterator[Capture | RowError | None]
+Captures = Iterator[Capture | RowError | None]
 
 _AGE_KEYS = ("time_text", "_time_text")
 _TWEET_MARKS = {"edit_history_tweet_ids", "public_metrics", "referenced_tweets", "__twarc"}
@@ -39,7 +39,7 @@ def is_x_api(document: Node) -> bool:
     return "text" in tweet and bool(is_marked or tweet.keys() >= {"conversation_id", "author_id"})
 
 
-def x_api(document: Node, dates: DateReader) -> Found:
+def x_api(document: Node, dates: DateReader) -> Captures:
     included = {id_at(tweet, "id"): tweet for tweet in nodes_at(document, "includes", "tweets")}
     retrieved = iso_time(dig(document, "__twarc", "retrieved_at"))
     tweets = _api_tweets(document)
@@ -96,7 +96,7 @@ def is_old_tweet(document: Node) -> bool:
     return "id_str" in document and isinstance(document.get("user"), dict)
 
 
-def old_tweet(document: Node, dates: DateReader) -> Found:
+def old_tweet(document: Node, dates: DateReader) -> Captures:
     yield tweet_capture(document) or RowError("it is not a readable post")
 
 
@@ -104,7 +104,7 @@ def is_zeeschuimer(document: Node) -> bool:
     return "source_platform" in document and isinstance(document.get("data"), dict)
 
 
-def zeeschuimer(document: Node, dates: DateReader) -> Found:
+def zeeschuimer(document: Node, dates: DateReader) -> Captures:
     site, data = text_at(document, "source_platform") or "", document.get("data")
     milliseconds = document.get("timestamp_collected")
     collected = unix_time(milliseconds / 1000) if isinstance(milliseconds, int) else None
@@ -159,7 +159,7 @@ def is_telegram(document: Node) -> bool:
     return is_chat or document.keys() >= {"about", "chats"} or bool(dig(document, "chats", "list"))
 
 
-def telegram(document: Node, dates: DateReader) -> Found:
+def telegram(document: Node, dates: DateReader) -> Captures:
     for chat in nodes_at(document, "chats", "list") or [document]:
         for message in nodes_at(chat, "messages"):
             try:
@@ -198,7 +198,7 @@ def is_yt_dlp(document: Node) -> bool:
     return "id" in document and ("extractor" in document or comment.get("parent") == "root")
 
 
-def yt_dlp(document: Node, dates: DateReader) -> Found:
+def yt_dlp(document: Node, dates: DateReader) -> Captures:
     platform = (text_at(document, "extractor") or "youtube").partition(":")[0].lower()
     video = id_at(document, "id") or ""
     for comment in nodes_at(document, "comments"):

@@ -57,7 +57,7 @@ def _grid(sheet: Any) -> Iterator[Cells]:
 
 
 def _merged_down(sheet: Any, reading: Reading) -> dict[int, list[tuple[str, int]]]:
-    """By its first row, the column and last row of each cell that spans rows, except texts."""
+    """The merged cells outside the text column, as `{first row: [(column, last row)]}`."""
     from python_calamine import MergedCellsNotLoaded, MergedCellsNotSupported
 
     names = dict(enumerate(reading.columns, sheet.start[1]))
