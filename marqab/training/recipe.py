@@ -52,7 +52,7 @@ class Recipe:
     # How often a row is read in an epoch, by the kinds in `fitting/refine.py`. The default is once.
     turns: dict[str, float] = field(default_factory=dict)
     # The share of each answer that the linear model gives when the model is used.
-    linear_vote: float = 0.35
+    linear_vote: float = 0.4
 
     # Thresholds: the most of any dialect's harmless posts that a flag may mark.
     harmless_limits: dict[str, float] = field(

@@ -18,8 +18,8 @@ from marqab.training.made.frames import framed_rows, phrases
 from marqab.training.made.rows import HARMLESS, MADE, crop, hate_on, made_row
 from marqab.training.made.written import written_rows
 
-_FRAMED_SHARES = {"ar": 0.27, "en": 0.16, "fr": 0.16}
-_WRITTEN_SHARE = 0.09
+_FRAMED_SHARES = {"ar": 0.32, "en": 0.14, "fr": 0.16}
+_WRITTEN_SHARE = 0.08
 # Their commonest words, from jusText, are strung into rows in a language that is not assessed.
 _OTHER_LANGUAGES = (
     *("Afrikaans", "Albanian", "Azerbaijani", "Catalan", "Croatian", "Czech", "Danish", "Dutch"),

@@ -16,7 +16,7 @@ from marqab.text import normalise_many
 from marqab.training.heads import Example
 from marqab.training.made import groups
 from marqab.training.made.arabizi import transliterate
-from marqab.training.made.rows import HARMLESS, hate_on, made_row
+from marqab.training.made.rows import HARMLESS, crop, hate_on, made_row
 
 Made = tuple[str, Example]
 
@@ -68,7 +68,7 @@ class _Writer:
         if hostile and random.random() < 0.08:
             many = one = groups.slur(group, random, self._language) or many
         labels = hate_on(group) | {"violence": int(violent)} if hostile else HARMLESS
-        return self._fill(frame, many, one), labels
+        return self._fill(self._padded(frame), many, one), labels
 
     def quotation(self) -> Made:
         random = self._random
@@ -124,7 +124,7 @@ class _Writer:
 
     def _frame(self, hostile: bool) -> tuple[str, bool]:
         """A frame about `{}`, and whether it threatens them."""
-        (kind,) = self._random.choices(("stances", "threats", "predicate"), (54, 30, 16))
+        (kind,) = self._random.choices(("stances", "threats", "predicate"), (53, 33, 14))
         if kind == "predicate":
             denied = self._random.random() < (0.25 if hostile else 0.55)
             quality = "{bad}" if hostile != denied else "{good}"
@@ -134,6 +134,15 @@ class _Writer:
         return self._spelt_out(
             self._random.choice(pairs)[not hostile]
         ), hostile and kind == "threats"
+
+    def _padded(self, frame: str) -> str:
+        """With a few calm words around it at times, so that no word keeps one place."""
+        random = self._random
+        before, after = (
+            crop(random.choice(self._calm).split(), random.choice((0, 0, 0, 0, 1, 2, 4)), random)
+            for _ in range(2)
+        )
+        return " ".join([*before, frame, *after])
 
     def _any(self, kind: str) -> str:
         return self._spelt_out(self._random.choice(self._phrases[kind]))

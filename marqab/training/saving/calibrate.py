@@ -90,7 +90,9 @@ def _fit(
 
     def cost(parameters: np.ndarray) -> float:
         head.scales = [round(float(parameters[0]), 5)] * len(head.values)
-        head.shifts = (parameters[1:] * usable).round(5).tolist()
+        # Raising all of a choice's usable values would only bury those that have no dev rows.
+        centre = parameters[1:][usable].mean() * (head.kind == "choice")
+        head.shifts = ((parameters[1:] - centre) * usable).round(5).tolist()
         scores = own().astype(float).clip(1e-6, 1 - 1e-6)
         logs = truth * np.log(scores) + (head.kind != "choice") * ~truth * np.log1p(-scores)
         return float(-np.average(logs.sum(1), weights=weights) + 1e-4 * (parameters[1:] ** 2).sum())
