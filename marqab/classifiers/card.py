@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from marqab.classifiers import foreign
 from marqab.errors import MarqabError
 
 BUNDLED = Path(__file__).with_name("model")
@@ -117,13 +118,25 @@ def load_card(model: str | Path | None = None) -> ModelCard:
     """The card of a folder or hub id; by default, of the model that the settings name."""
     folder = locate(model or _configured())
     if not (folder / CARD_FILE).exists():
-        from marqab.classifiers.foreign import foreign_card
-
-        return foreign_card(folder, load_card(BUNDLED))
+        return _foreign_card(folder)
     try:
         return _parse(json.loads((folder / CARD_FILE).read_bytes()), folder)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise MarqabError(f"{folder / CARD_FILE} is not a model card: {error}.") from None
+
+
+def _foreign_card(folder: Path) -> ModelCard:
+    """Its classes decide offensive and hate, and the bundled model gives the other labels."""
+    foreign.class_meanings(folder)
+    bundled, own = load_card(BUNDLED), {"offensive": None, "hate": "offensive"}
+    heads = [
+        Head(head.name, "flag", head.values, own[head.name])
+        if head.name in own
+        else replace(head, offends_from=None)
+        for head in bundled.heads
+    ]
+    name = foreign.model_name(folder)
+    return ModelCard(name, "foreign", heads, reads_marks=bundled.reads_marks, folder=folder)
 
 
 def _parse(content: dict[str, Any], folder: Path) -> ModelCard:

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
 from marqab.classifiers import passages
+from marqab.classifiers.backend import Backend
 from marqab.classifiers.card import BUNDLED, ModelCard, columns, load_card
 from marqab.classifiers.dotless import Dots
 from marqab.classifiers.explain import driving_words
-from marqab.classifiers.linear import Linear
+from marqab.classifiers.linear import WithLinear
 from marqab.classifiers.mentions import GroupList, Mentions, bundled_list
 from marqab.classifiers.results import Scored, build_results, labels
 from marqab.classifiers.scores import Matrix, flags, probabilities
@@ -26,13 +26,6 @@ from marqab.labels import Passage, Result
 _OVERLAP = 3
 _CHUNK_CHARACTERS = 2_000_000
 _LONGEST_TEXT = 5_000_000
-
-
-class Backend(Protocol):
-    chunk_size: int
-
-    def logits(self, texts: Sequence[str], tokens: Tokens) -> Matrix:
-        """A row for each text; that of an empty or over-long text means nothing."""
 
 
 class Classifier:
@@ -47,7 +40,6 @@ class Classifier:
         self.device = choose_device(device)
         try:
             self.backend = _backend(self.card, self.device)
-            self.linear = Linear(self.card) if self.card.linear else None
         except MarqabError:
             raise
         # Each library has errors of its own for a missing or damaged file.
@@ -130,10 +122,7 @@ class Classifier:
     def _read(self, texts: Sequence[str], groups: GroupList) -> tuple[Matrix, Tokens, Mentions]:
         readable = [self._dots.restore(text) for text in texts]
         tokens, mentions = self._tokens(readable, groups)
-        logits = self.backend.logits(readable, tokens)
-        if self.linear:
-            self.linear.add_to(logits, tokens)
-        return logits, tokens, mentions
+        return self.backend.logits(readable, tokens), tokens, mentions
 
     def _tokens(self, texts: Sequence[str], groups: GroupList) -> tuple[Tokens, Mentions]:
         tokens = tokenise(texts)
@@ -184,11 +173,15 @@ def _has_cuda() -> bool:
 
 def _backend(card: ModelCard, device: str) -> Backend:
     if card.kind == "foreign":
-        from marqab.classifiers.foreign import ForeignBackend
+        from marqab.classifiers.foreign_backend import ForeignBackend
 
         return ForeignBackend(card, _backend(load_card(BUNDLED), device), _encoder(card, device))
     if card.kind == "encoder":
         return _encoder(card, device)
+    return WithLinear(card, _network(card, device)) if card.linear else _network(card, device)
+
+
+def _network(card: ModelCard, device: str) -> Backend:
     if device == "cuda":
         from marqab.classifiers.gpu import TorchBackend
 

@@ -1,25 +1,12 @@
-"""Uses a classifier that Marqab did not train: its classes decide offensive and hate.
-
-Dialect and every other label still come from the bundled model.
-"""
+"""Reads the folder of a classifier that Marqab did not train."""
 
 import hashlib
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from marqab.classifiers.card import Head, ModelCard, columns
-from marqab.classifiers.scores import Matrix, logit
-from marqab.classifiers.tokens import Tokens
 from marqab.errors import MarqabError
-
-if TYPE_CHECKING:
-    from marqab.classifiers.classifier import Backend
 
 _MEANINGS = {
     "normal": r"(not?|non)[ _-]?(hate|offen|toxic|abus).*|not?|normal|neutral|clean|none|neither",
@@ -28,52 +15,8 @@ _MEANINGS = {
 }
 
 
-def foreign_card(folder: Path, bundled: ModelCard) -> ModelCard:
-    _meanings(_config(folder))
-    own = {"offensive": None, "hate": "offensive"}
-    heads = [
-        Head(head.name, "flag", head.values, own[head.name])
-        if head.name in own
-        else replace(head, offends_from=None)
-        for head in bundled.heads
-    ]
-    return replace(
-        bundled,
-        name=_name(folder),
-        kind="foreign",
-        heads=heads,
-        folder=folder,
-        validated={},
-        trained_on={},
-    )
-
-
-class ForeignBackend:
-    chunk_size = 4096
-
-    def __init__(self, card: ModelCard, bundled: "Backend", encoder: "Backend") -> None:
-        config = _config(card.folder)
-        meanings = np.array(_meanings(config))
-        self._offensive, self._hate = meanings != "normal", meanings == "hate"
-        self._independent = _is_independent(config)
-        self._bundled, self._spans = bundled, columns(card.heads)
-        self._encoder = encoder
-
-    def logits(self, texts: Sequence[str], tokens: Tokens) -> Matrix:
-        logits, own = self._bundled.logits(texts, tokens), self._encoder.logits(texts, tokens)
-        if self._independent:
-            classes = np.exp(-np.logaddexp(0, -own))
-        else:
-            classes = np.exp(own - np.logaddexp.reduce(own, axis=1, keepdims=True))
-        join = np.max if self._independent else np.sum
-        offensive = join(classes * self._offensive, axis=1, keepdims=True)
-        hate = join(classes * self._hate, axis=1, keepdims=True)
-        logits[:, self._spans["offensive"]] = logit(offensive)
-        logits[:, self._spans["hate"]] = logit(hate / np.maximum(offensive, 1e-6))
-        return logits
-
-
-def _is_independent(config: dict[str, Any]) -> bool:
+def has_independent_classes(folder: Path) -> bool:
+    config = _config(folder)
     return config.get("problem_type") == "multi_label_classification" or len(_classes(config)) == 1
 
 
@@ -89,10 +32,11 @@ def _classes(config: dict[str, Any]) -> list[str]:
     return [str(names[key]) for key in sorted(names, key=int)]
 
 
-def _meanings(config: dict[str, Any]) -> list[str]:
+def class_meanings(folder: Path) -> list[str]:
+    """`normal`, `abusive` or `hate`, for each of its classes."""
     from marqab.settings import load_settings
 
-    given, classes = load_settings().label_map, _classes(config)
+    given, classes = load_settings().label_map, _classes(_config(folder))
     meanings = [given.get(name) or _guess(name) for name in classes]
     if unknown := [name for name, meaning in zip(classes, meanings, strict=True) if not meaning]:
         raise MarqabError(
@@ -106,7 +50,7 @@ def _guess(name: str) -> str:
     return next((m for m, form in _MEANINGS.items() if re.fullmatch(form, name.lower())), "")
 
 
-def _name(folder: Path) -> str:
+def model_name(folder: Path) -> str:
     if folder.parent.name == "snapshots":
         hub_id = folder.parents[1].name.removeprefix("models--").replace("--", "/")
         return f"{hub_id}@{folder.name[:8]}"

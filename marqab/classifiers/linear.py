@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from safetensors.numpy import load_file
 
+from marqab.classifiers.backend import Backend
 from marqab.classifiers.card import ModelCard, columns
 from marqab.classifiers.scores import Matrix
 from marqab.classifiers.tokens import Integers, Tokens
@@ -42,3 +43,13 @@ class Linear:
         sums = np.add.reduceat(by_word[tokens.words], tokens.starts[worded], dtype=np.int32)
         own = sums.astype(np.float32) * self._scales * length_scale(tokens.counts[worded])
         logits[worded[:, None], self._columns] += own + self._bias
+
+
+class WithLinear:
+    def __init__(self, card: ModelCard, network: Backend) -> None:
+        self.network, self._linear, self.chunk_size = network, Linear(card), network.chunk_size
+
+    def logits(self, texts: Sequence[str], tokens: Tokens) -> Matrix:
+        logits = self.network.logits(texts, tokens)
+        self._linear.add_to(logits, tokens)
+        return logits

@@ -60,6 +60,7 @@ class GroupList:
         usable = np.flatnonzero(tokens.counts)
         starts, counts, keys = tokens.starts[usable], tokens.counts[usable], tokens.token_keys
         hashes, openings = keys[starts], []
+        self._first_words = np.unique(hashes)
         for size in range(1, counts.max()):
             longer = counts > size
             openings.append(hashes[longer])
@@ -73,7 +74,10 @@ class GroupList:
         """Where spellings overlap, the longest counts."""
         keys, ends = tokens.token_keys, tokens.counts.cumsum()
         entries, sizes = np.full(len(keys), -1), np.zeros(len(keys), np.int64)
-        firsts, hashes, size = np.arange(len(keys)), keys, 1
+        # Most words begin no spelling, and are ruled out once each instead of at every use.
+        known = _look_up(self._first_words, tokens.word_keys)[1]
+        firsts = np.flatnonzero(known[tokens.words])
+        hashes, size = keys[firsts], 1
         limits = np.repeat(ends, tokens.counts)
         while len(firsts):
             places, found = _look_up(self._hashes, hashes)

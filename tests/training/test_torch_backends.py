@@ -20,10 +20,14 @@ def texts():
 
 
 @pytest.fixture
-def on_torch():
-    classifier = Classifier(device="cpu")
-    classifier.backend = TorchBackend(classifier.card, "cpu")
-    return classifier
+def backend(classifier):
+    return TorchBackend(classifier.card, "cpu")
+
+
+@pytest.fixture
+def on_torch(backend, monkeypatch):
+    monkeypatch.setattr("marqab.classifiers.classifier._network", lambda *_: backend)
+    return Classifier(device="cpu")
 
 
 def test_torch_gives_the_labels_that_onnx_runtime_gives(classifier, on_torch, texts):
@@ -32,8 +36,8 @@ def test_torch_gives_the_labels_that_onnx_runtime_gives(classifier, on_torch, te
     assert sum(map(str.__eq__, ours, theirs)) >= 0.99 * len(texts)
 
 
-def test_batches_shrink_when_memory_runs_out(on_torch, texts, monkeypatch):
-    expected, network = on_torch.classify(texts[:80]), on_torch.backend.network
+def test_batches_shrink_when_memory_runs_out(on_torch, backend, texts, monkeypatch):
+    expected, network = on_torch.classify(texts[:80]), backend.network
     summarise = network.summarise
 
     def cramped(words, counts):
@@ -43,7 +47,7 @@ def test_batches_shrink_when_memory_runs_out(on_torch, texts, monkeypatch):
 
     monkeypatch.setattr(network, "summarise", cramped)
     assert [r["label"] for r in on_torch.classify(texts[:80])] == [r["label"] for r in expected]
-    assert on_torch.backend.batcher.budget <= 128
+    assert backend.batcher.budget <= 128
 
 
 def test_another_classifier_is_used_through_a_label_map(tiny_encoder, configure, tmp_path):

@@ -18,6 +18,8 @@ _REGIONS = {
     }.items()
     for country in countries.split()
 }
+# No labelled corpus has these, so the few rows from their countries count for more.
+RARE_DIALECTS, _RARE_WEIGHT = ("sudanese", "yemeni"), 2.5
 # A word is French or English unless Arabizi rows use it this many times as often.
 _ARABIZI_RATIO = 4
 _FOREIGN_SHARE, _DOUBTFUL_SHARE, _FEWEST_WORDS = 0.85, 0.6, 4
@@ -28,6 +30,8 @@ def add_weak_labels(rows: list[Example]) -> None:
     for row in rows:
         if region := _REGIONS.get(row.get("country", "")):
             row.setdefault("region", region)
+        if row.get("region") in RARE_DIALECTS:
+            row["weights"] = row.get("weights", {}) | {"dialect": _RARE_WEIGHT}
         if row.get("language", "ar") != "ar":
             row["dialect"] = "not_arabic"
         elif row.get("dialect") == "not_arabic":

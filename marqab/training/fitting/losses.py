@@ -59,7 +59,7 @@ def gold_labels(rows: list[Example], heads: list[Head], balance: float, device: 
                 weight[index, span] = weights.get(name, 1.0)
         if "dialect" not in row and not row.get("any_language"):
             truth[index, dialect] = _possible_dialects(row.get("region"), dialects)
-            weight[index, dialect] = 1.0
+            weight[index, dialect] = weights.get("dialect", 1.0)
     for head in (head for head in heads if head.kind == "set"):
         # A value that no row has belongs to another scheme, on which these rows are silent.
         weight[:, spans[head.name]] *= truth[:, spans[head.name]].any(0)

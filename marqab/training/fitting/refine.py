@@ -12,6 +12,7 @@ from marqab.classifiers.card import Head, columns
 from marqab.classifiers.mentions import GroupList
 from marqab.classifiers.network import DeviceTokens, Network
 from marqab.classifiers.tokens import Integers, Tokens, tokenise
+from marqab.training.corpora.weak_labels import RARE_DIALECTS
 from marqab.training.fitting.distil import batch_logits, parameter_groups
 from marqab.training.fitting.linear import LinearModel
 from marqab.training.fitting.loop import console, optimise, shuffled_batches
@@ -68,7 +69,7 @@ def _turns(row: Example, recipe: Recipe) -> float:
     """How many times a real row is read in one epoch, on average."""
     if row.get("language") in ("en", "fr") and "region" not in row:
         kind = row["language"]
-    elif row.get("region") in ("sudanese", "yemeni"):
+    elif row.get("region") in RARE_DIALECTS:
         kind = "rare_dialect"
     elif row.get("hate") or row.get("violence"):
         kind = "hate"

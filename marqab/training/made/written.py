@@ -10,13 +10,14 @@ from pathlib import Path
 from random import Random
 
 from marqab.text import normalise_many
-from marqab.training.corpora.weak_labels import has_arabic
+from marqab.training.corpora.weak_labels import RARE_DIALECTS, has_arabic
 from marqab.training.heads import Example
 from marqab.training.made.arabizi import transliterate
 from marqab.training.made.groups import named_groups, random_group, swapped
 from marqab.training.made.rows import HARMLESS, crop, made_row
 
 _FILE = Path(__file__).with_name("written.csv")
+_RARE_TURNS = 7
 _SHARES = {"post": 0.37, "rude": 0.13, "stance": 0.08, "word": 0.18, "insult": 0.24}
 
 
@@ -36,7 +37,8 @@ def _read() -> dict[str, list[tuple[str, str]]]:
         lines = list(csv.DictReader(file))
     entries = defaultdict(list)
     for line, text in zip(lines, normalise_many([line["text"] for line in lines]), strict=True):
-        entries[line["kind"]].append((text, line["dialect"]))
+        turns = _RARE_TURNS if line["dialect"] in RARE_DIALECTS else 1
+        entries[line["kind"]] += [(text, line["dialect"])] * turns
     return entries
 
 
@@ -44,8 +46,10 @@ class _Maker:
     def __init__(self, rows: list[Example], random: Random) -> None:
         self._random, self._hosts = random, defaultdict(list)
         for row in rows:
-            if row.get("offensive") == 0 and "dialect" in row and not named_groups(row["text"]):
-                self._hosts[row["dialect"], has_arabic(row["text"])].append(row["text"])
+            calm = row.get("offensive") == 0 and "dialect" in row
+            if (calm or row.get("region") in RARE_DIALECTS) and not named_groups(row["text"]):
+                dialect = row.get("dialect") or row["region"]
+                self._hosts[dialect, has_arabic(row["text"])].append(row["text"])
 
     def post(self, text: str, dialect: str) -> Example:
         words = [word for word in text.split() if self._random.random() > 0.1]
