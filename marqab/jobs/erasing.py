@@ -17,6 +17,7 @@ from marqab.files.fields.captures import author_key
 from marqab.files.fields.links import locate, platform_name
 from marqab.post import now
 from marqab.settings import Settings
+from marqab.storage.keys import pseudonymiser_for
 from marqab.storage.store import Store, StoreUnavailableError, is_disk_failure
 from marqab.storage.upkeep import erasure
 from marqab.stream.logs import kind_of
@@ -71,7 +72,7 @@ def find_authors(store: Store, author: str, platform: str | None = None) -> list
     author = author.strip()
     if erasure.known_authors(store, [author]):
         return [author]
-    pseudonym = store.pseudonymiser().pseudonym
+    pseudonym = pseudonymiser_for(store).pseudonym
     platforms = erasure.stored_platforms(store)
     if platform:
         platforms = [platform, platform_name(platform), f"dataset:{platform}"]

@@ -11,7 +11,8 @@ from marqab.alerts.lifecycle.erasure import erase_from_alerts
 from marqab.errors import MarqabError
 from marqab.settings import Settings
 from marqab.storage.collection.dead_letters import dead_letters
-from marqab.storage.keys import key_file
+from marqab.storage.keys import key_file, pseudonymiser_for
+from marqab.storage.opening import open_store
 from marqab.storage.query import events
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.posts import iter_posts
@@ -19,7 +20,6 @@ from marqab.storage.query.rates import totals
 from marqab.storage.query.subjects import save_subject
 from marqab.storage.schema import full_metadata
 from marqab.storage.sql import raw
-from marqab.storage.store import open_store
 from marqab.storage.upkeep.backup import restore_backup, write_backup
 from marqab.storage.upkeep.erasure import erase
 from marqab.storage.write.recount import check_rollups
@@ -60,7 +60,7 @@ def contents(store):
 
 
 def furnish(store):
-    store.pseudonymiser()
+    pseudonymiser_for(store)
     save_subject(store, "Port", ["المرفأ"])
     put(store, post(1, "انفجار المرفأ\n\t\\N \u2028", watches=("a",)), post(2, created_at=None))
     put(store, post(2, "edited", edited_at=at(1), created_at=None), label="hate")
@@ -100,7 +100,7 @@ def test_a_backup_is_one_moment_although_writing_goes_on(store, elsewhere, tmp_p
 
 
 def test_the_key_is_only_in_an_encrypted_backup(sqlite_store, elsewhere, tmp_path):
-    fingerprint = sqlite_store.pseudonymiser().fingerprint
+    fingerprint = pseudonymiser_for(sqlite_store).fingerprint
     key = key_file(sqlite_store.settings).read_bytes().strip()
     plain = back_up(sqlite_store, tmp_path / "plain")
     sealed = back_up(sqlite_store, tmp_path / "sealed", PASSPHRASE)
@@ -109,15 +109,15 @@ def test_the_key_is_only_in_an_encrypted_backup(sqlite_store, elsewhere, tmp_pat
     assert b"posts.jsonl" in plain.read_bytes() and b"posts.jsonl" not in sealed.read_bytes()
 
     target = elsewhere()
-    own_key = target.pseudonymiser().fingerprint
+    own_key = pseudonymiser_for(target).fingerprint
     with pytest.raises(MarqabError, match="passphrase"):
         restore(target, sealed, "another passphrase")
-    assert target.pseudonymiser().fingerprint == own_key
+    assert pseudonymiser_for(target).fingerprint == own_key
     assert not restore(target, plain, PASSPHRASE).has_key
     with pytest.raises(MarqabError, match="another pseudonym key"):
-        target.pseudonymiser()
+        pseudonymiser_for(target)
     assert restore(target, sealed, PASSPHRASE).has_key
-    assert target.pseudonymiser().fingerprint == fingerprint
+    assert pseudonymiser_for(target).fingerprint == fingerprint
     assert len(list(target.settings.home.glob("pseudonym*.key"))) == 2
 
 
@@ -145,7 +145,7 @@ def test_a_changed_or_cut_encrypted_backup_is_refused(sqlite_store, tmp_path):
 
 
 def test_a_restore_does_not_bring_back_what_was_forgotten_since(store, elsewhere, tmp_path):
-    store.pseudonymiser()
+    pseudonymiser_for(store)
     put(store, post(1), post(2, author="writer"), post(3))
     saved = back_up(store, tmp_path / "saved")
     erase(store, erase_from_alerts, {("x", "1"), ("x", "4")}, {"writer"})
@@ -176,7 +176,7 @@ def test_a_backup_is_private_and_replaces_only_another_backup(
 
 
 def test_a_restore_without_the_key_says_what_is_lost(sqlite_store, cli):
-    sqlite_store.pseudonymiser()
+    pseudonymiser_for(sqlite_store)
     cli("backup", "saved", "--unencrypted")
     key_file(sqlite_store.settings).unlink()
     assert "authenticators must be set up again" in cli("restore", "saved", "--replace").stderr

@@ -13,7 +13,7 @@ from marqab.settings import Settings
 from marqab.storage.access.audit_log import list_entries, record
 from marqab.storage.access.credentials import issue
 from marqab.storage.keys import checked_key, save_key
-from marqab.storage.store import open_store
+from marqab.storage.opening import open_store
 from marqab.storage.upkeep.backup import restore_backup, write_backup
 from marqab.web.access import team
 from tests.web.site import Site

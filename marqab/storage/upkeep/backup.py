@@ -29,7 +29,7 @@ from marqab.storage.sql import copy_rows, is_postgres, raw
 from marqab.storage.state_keys import FINGERPRINT, STORE_ID
 from marqab.storage.store import Store, get_state
 from marqab.storage.upkeep.backup_encryption import decrypting, encrypting, is_encrypted
-from marqab.storage.upkeep.erasure import erase_buried, scrub
+from marqab.storage.upkeep.erasure import erase_buried, owe_scrub, scrub
 from marqab.storage.upkeep.erasure_traces import AlertEraser
 from marqab.storage.write import tombstones
 from marqab.storage.write.recount import derive_again
@@ -143,10 +143,12 @@ def restore_backup(
             forgotten = (
                 erase_buried(connection, erase_from_alerts, buried) if wanted == owner else 0
             )
-    if replace or forgotten:
-        scrub(store)
+            if replace:
+                owe_scrub(connection)
     if manifest.key:
         _install_key(store, manifest.key)
+    if replace or forgotten:
+        scrub(store)
     here = find_key(store.settings)
     has_key = wanted is None or (here is not None and Pseudonymiser(here).fingerprint == wanted)
     return Restored(manifest.rows.get("posts", 0) - forgotten, forgotten, has_key)
