@@ -28,12 +28,13 @@ for name in (
         "files",
         "datasets",
         "rates",
+        "posts",
         "incidents",
         "erasure",
         "store",
         "backup",
     ),
-    *("accounts", "subjects", "alerts", "review", "model", "compare", "operate"),
+    *("accounts", "subjects", "groups", "alerts", "review", "model", "compare", "operate"),
 ):
     app.add_typer(import_module(f"marqab.cli.{name}").app)
 

@@ -138,6 +138,7 @@ def export(
     filters: "Filters",
 ) -> None:
     """Write stored posts with their results."""
+    from marqab.jobs.caveats import caveats
     from marqab.jobs.exporting import export_posts
     from marqab.storage.query.choices import check_names
 
@@ -145,7 +146,8 @@ def export(
     with opened_store() as store, _output(output, format) as stream:
         check_names(store, filters)
         count = export_posts(store, stream, filters, format, corpus)
-    say(f"Posts exported: {count}.")
+        notes = caveats(store, filters)
+    say("\n".join([f"Posts exported: {count}.", *notes]))
 
 
 def _chosen_format(format: str | None, output: Path | None) -> str:

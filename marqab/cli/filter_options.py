@@ -7,7 +7,7 @@ from marqab.facets import FACETS
 _SINGLES = {
     "since": ("--since", "From this date or time, or from 24h, 7d or 2w ago."),
     "until": ("--until", "Up to this time, or to the end of this date."),
-    "search": ("--search", 'Only posts with these words; also "a phrase" and -not.'),
+    "search": ("--search", 'Only posts with these words; also "a phrase", -not and (a OR b).'),
     "thread_id": ("--thread", "Only the thread with this id."),
     "timezone": ("--timezone", "The zone of days and dates. Default: MARQAB_TIMEZONE."),
 }

@@ -18,6 +18,7 @@ from marqab.labels import HATE_DEFINITION
 if TYPE_CHECKING:
     from marqab.storage.query.filters import Filters
     from marqab.storage.query.rate import Rate
+    from marqab.storage.store import Store
 
 app = typer.Typer()
 
@@ -48,6 +49,7 @@ def rates(
     format: Annotated[str, typer.Option(help="table, json or csv.")] = "table",
 ) -> None:
     """Show the share of posts flagged as hate, with counts and 95% intervals."""
+    from marqab.jobs.caveats import caveats, future_posts
     from marqab.jobs.rates import RateReport
     from marqab.storage.query.choices import check_names
 
@@ -56,10 +58,13 @@ def rates(
     by = by or ["dialect"]
     with opened_store() as store:
         check_names(store, filters)
-        _print_rates(RateReport(store, filters, zone).by(*by), by, format)
+        rows = RateReport(store, filters, zone).by(*by)
+        missing = [*caveats(store, filters, by), future_posts(store, filters)]
+        notes = _notes(store, filters, rows) if rows else []
+    _print_rates(rows, by, format, [*notes, *filter(None, missing)])
 
 
-def _print_rates(rows: "list[Rate]", by: list[str], format: str) -> None:
+def _print_rates(rows: "list[Rate]", by: list[str], format: str, notes: list[str]) -> None:
     """Notes go to stderr beside JSON and CSV, so that stdout holds only the data."""
     step = next((name for name in by if name in STEPS), "")
     if format == "table" and rows:
@@ -71,11 +76,14 @@ def _print_rates(rows: "list[Rate]", by: list[str], format: str) -> None:
         _print_csv([_with_iso_times(row, step) for row in rows], by)
     if not rows:
         say("No posts match. Bring some in with `marqab import` or `marqab collect`.")
-    for note in _notes(rows) if rows else ():
+    for note in notes:
         print(printable(note), end="\n\n") if format == "table" else say(note)
 
 
-def _notes(rows: "list[Rate]") -> list[str]:
+def _notes(store: "Store", filters: "Filters", rows: "list[Rate]") -> list[str]:
+    from marqab.jobs.rates import current_card
+    from marqab.jobs.rescore import scored_by_others
+
     notes = [_FLAGGED, HATE_DEFINITION]
     if not all(row["validated"] for row in rows):
         notes.append(_NOT_VALIDATED)
@@ -83,7 +91,10 @@ def _notes(rows: "list[Rate]") -> list[str]:
         notes.append(f"Corrected rates come from the audit {', '.join(sorted(audits))}.")
     models = sorted({model for row in rows for model in row["models"]})
     if len(models) > 1:
-        notes.append(f"These figures mix models ({', '.join(models)}); `marqab rescore` ends that.")
+        waiting, cleared = scored_by_others(store, filters, current_card(store).name)
+        cure = "; `marqab rescore` ends that" + " for the posts that have a text" * bool(cleared)
+        cause = f": {cleared:,} posts keep their scores, as retention has cleared their text"
+        notes.append(f"These figures mix models ({', '.join(models)}){cure if waiting else cause}.")
     elif models:
         notes.append(f"Model: {models[0]}.")
     return notes

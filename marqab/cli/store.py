@@ -22,6 +22,7 @@ app.add_typer(rollups, name="rollups")
 def rescore(filters: "Filters") -> None:
     """Score stored posts again with the model now in use. Run it again to resume."""
     from marqab.jobs.rescore import rescore as rescore_posts
+    from marqab.jobs.rescore import scored_by_others
     from marqab.storage.query.choices import check_names
     from marqab.stream.process import CurrentClassifier
 
@@ -29,7 +30,12 @@ def rescore(filters: "Filters") -> None:
         check_names(store, filters)
         classifier = CurrentClassifier(store)()
         done = rescore_posts(store, classifier, filters, progress)
+        _, cleared = scored_by_others(store, filters, classifier.name)
     print(f"Rescored {done:,} posts with {classifier.name}.")
+    if cleared:
+        print(
+            f"Posts that keep another model's scores, as retention cleared their text: {cleared:,}."
+        )
 
 
 @rollups.command("check")

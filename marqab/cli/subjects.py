@@ -18,18 +18,35 @@ app.add_typer(tag, name="tag")
 def add_subject(
     name: str,
     spellings: Annotated[
-        list[str] | None, typer.Argument(help="Words or phrases. Default: the name.")
+        list[str] | None, typer.Argument(help="Words or phrases, besides the name.")
     ] = None,
 ) -> None:
     """Add a subject or replace its spellings, and find it in the posts already stored."""
+    from marqab.jobs.caveats import caveats
+    from marqab.storage.query import subjects
     from marqab.storage.query.filters import Filters
-    from marqab.storage.query.rates import totals
-    from marqab.storage.query.subjects import save_subject
+    from marqab.storage.query.listing import list_size
 
     with opened_store(create=True) as store:
-        saved = save_subject(store, name, spellings or ())
-        found = totals(store, Filters(subjects=(saved.name,)))
-    say(f"{saved.name} is mentioned in {found['posts'] + found['unassessed']:,} stored posts.")
+        before = {each.name: each.spellings for each in subjects.list_subjects(store)}
+        saved = subjects.save_subject(store, name, spellings or (), replace=bool(spellings))
+        mentions = Filters(subjects=(saved.name,))
+        found, notes = list_size(store, mentions).posts, caveats(store, mentions)
+    if dropped := sorted(set(before.get(saved.name, ())) - {saved.name, *saved.spellings}):
+        say(f"These spellings were replaced: {', '.join(dropped)}.")
+    say("\n".join([f"{saved.name} is mentioned in {found:,} stored posts.", *notes]))
+
+
+@subject.command("match")
+def match_subjects() -> None:
+    """Finish matching stored posts to subjects and groups, after an interruption."""
+    from marqab.jobs.rescore import apply_spellings
+    from marqab.storage.query.subjects import apply_subjects
+
+    with opened_store() as store:
+        apply_subjects(store)
+        apply_spellings(store)
+    say("Every stored post is matched.")
 
 
 @subject.command("list")

@@ -7,6 +7,7 @@ from typing import Any
 
 from marqab.classifiers.card import BUNDLED, ModelCard, load_card
 from marqab.errors import MarqabError
+from marqab.jobs.caveats import caveats
 from marqab.labels import ARABIC_DIALECTS, ASSESSED_LANGUAGES, DIALECTS, SCRIPTS
 from marqab.review.true_rates import TrueRates, true_rates
 from marqab.storage.promotion import current_model
@@ -33,6 +34,9 @@ class RateReport:
 
     def by(self, *splits: str) -> list[Rate]:
         rows, own = self._rates.by(*splits), set(splits) - {"total"}
+        if caveats(self._store, self._filters, own):
+            for row in rows:
+                row["partial"] = True
         if own <= {"dialect"} and self._audit:
             for row in rows:
                 if corrected := self._audit.for_row(value_of(row, "dialect") if own else None):

@@ -145,6 +145,11 @@ def contains(text: ColumnElement[Any], part: str | ColumnElement[str]) -> Column
     return _Position(text, literal(clean(part), Text) if isinstance(part, str) else part) > 0
 
 
+def contains_any(text: ColumnElement[Any], parts: Iterable[str]) -> ColumnElement[bool]:
+    """As `contains`, with any number of parts in one parameter."""
+    return _ContainsAny(text, literal(_json(list(parts)), Text))
+
+
 def has_name(names: ColumnElement[Any], name: str | ColumnElement[str]) -> ColumnElement[bool]:
     """Whether a `Names` column holds the name."""
     return contains(names, SEPARATOR + name + SEPARATOR)
@@ -162,6 +167,10 @@ class Condition(FunctionElement[bool]):
 
 
 class _Among(Condition):
+    inherit_cache = True
+
+
+class _ContainsAny(Condition):
     inherit_cache = True
 
 
@@ -195,6 +204,17 @@ def _among_on_postgres(element: _Among, compiler: SQLCompiler, **options: Any) -
     kind = next(iter(element.clauses)).type
     item = "value::bigint" if isinstance(kind, Integer | BigInteger) else "value"
     return f"({column} = ANY(ARRAY(SELECT {item} FROM json_array_elements_text({values}::json))))"
+
+
+@compiles(_ContainsAny)
+def _contains_any(element: _ContainsAny, compiler: SQLCompiler, **options: Any) -> str:
+    text, parts = (compiler.process(part, **options) for part in element.clauses)
+    if compiler.dialect.name == "postgresql":
+        each = f"json_array_elements_text({parts}::json) WHERE strpos({text}, value) > 0"
+    else:
+        each = f"json_each({parts}) WHERE instr({text}, value)"
+    # Not EXISTS, which PostgreSQL would plan as a join.
+    return f"((SELECT 1 FROM {each} LIMIT 1) IS NOT NULL)"
 
 
 @compiles(_Position)

@@ -36,9 +36,7 @@ metadata = MetaData(
 # Spelt out, because a database uses a partial index only for a query that repeats its condition.
 IS_HATE = text("label = 'hate'")
 IS_DRAWN = text(f"lot >= {LOWEST_INDEXED}")
-# Most posts have fewer interactions than this, and are left out of the index.
-LEAST_REACH = 10
-HAS_REACH = text(f"interactions >= {LEAST_REACH}")
+HAS_REACH = text("interactions > 0")
 _IN_THREAD = text("thread_id IS NOT NULL")
 # Carried in the indexes, so that the usual filters never have to read the much wider rows.
 _FILTERED = ("scope", "platform", "dialect", "label", "categories")
@@ -121,7 +119,7 @@ posts = Table(
     _number("wording"),
     _number("lot"),
     Index("ix_posts_key", "id", "platform", unique=True),
-    Index("ix_posts_time", "created_at", "pk", *_FILTERED),
+    Index("ix_posts_time", "created_at", "pk", *_FILTERED, "wording"),
     Index(
         "ix_posts_hate",
         "created_at",
@@ -143,7 +141,7 @@ posts = Table(
     Index(
         "ix_posts_lot", "lot", "created_at", *_COUNTED, "conversation", "wording", **_only(IS_DRAWN)
     ),
-    Index("ix_posts_reach", "interactions", "pk", "created_at", *_COUNTED, **_only(HAS_REACH)),
+    Index("ix_posts_reach", "interactions", "pk", "created_at", *_FILTERED, **_only(HAS_REACH)),
     sqlite_autoincrement=True,
 )
 

@@ -3,10 +3,11 @@
 import logging
 import threading
 from collections.abc import Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from marqab.labels import Result
 from marqab.post import Post
+from marqab.storage.groups import added_spellings
 from marqab.storage.promotion import current_model
 from marqab.storage.store import Store
 from marqab.storage.write.writing import (
@@ -16,6 +17,9 @@ from marqab.storage.write.writing import (
     prepare_batch,
     write_batch,
 )
+
+if TYPE_CHECKING:
+    from marqab.classifiers.classifier import Classifier
 
 log = logging.getLogger(__name__)
 
@@ -28,21 +32,22 @@ class Model(Protocol):
 
 
 class CurrentClassifier:
-    """Call it for the classifier now in use; it follows promotions and rollbacks."""
+    """Call it for the classifier now in use; it follows promotions and the groups' spellings."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._lock = threading.Lock()
-        self._loaded: tuple[str | None, Model] | None = None
+        self._loaded: tuple[str | None, Classifier] | None = None
 
     def __call__(self) -> Model:
-        wanted = current_model(self._store)
+        wanted, spellings = current_model(self._store), added_spellings(self._store)
         with self._lock:
             if self._loaded is None or self._loaded[0] != wanted:
                 from marqab.classifiers.classifier import Classifier
 
                 self._loaded = wanted, Classifier(wanted, self._store.settings.device)
                 log.info("Classifying with %s", self._loaded[1].name)
+            self._loaded[1].use_spellings(spellings)
             return self._loaded[1]
 
 

@@ -13,6 +13,7 @@ from marqab.facets import FACETS, Facet
 from marqab.post import Sink
 from marqab.settings import Settings
 from marqab.storage.access import audit_log
+from marqab.storage.query.choices import check_names
 from marqab.storage.query.filters import Filters, parse_time, time_zone
 from marqab.storage.store import Store
 from marqab.web.access.gate import SAFE_METHODS
@@ -133,12 +134,21 @@ def _any_of(facet: Facet) -> Parameter:
 *_FIXED, _ = signature(_filters).parameters.values()
 _filters.__signature__ = Signature([*_FIXED, *map(_any_of, FACETS)])  # type: ignore[attr-defined]
 
+# For a stream, which may wait for a watch that has yet to deliver.
+UncheckedFiltersDep = Annotated[Filters, Depends(_filters)]
+
+
+def _known_filters(request: Request, filters: UncheckedFiltersDep) -> Filters:
+    check_names(runtime_of(request).store, filters)
+    return filters
+
+
 RuntimeDep = Annotated[Runtime, Depends(_runtime)]
 StoreDep = Annotated[Store, Depends(_store)]
 SettingsDep = Annotated[Settings, Depends(_settings)]
 ClassifierDep = Annotated[Any, Depends(_classifier)]
 SinkDep = Annotated[Sink, Depends(_sink)]
-FiltersDep = Annotated[Filters, Depends(_filters)]
+FiltersDep = Annotated[Filters, Depends(_known_filters)]
 CallerDep = Annotated[Caller, Depends(current_caller)]
 AuditDep = Annotated[Audit, Depends(_audit)]
 # For routers that change accounts or credentials, so that a change holds from the next request.

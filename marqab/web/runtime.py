@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from starlette.requests import HTTPConnection
 
+from marqab.jobs.rescore import apply_spellings
 from marqab.labels import Result
 from marqab.post import Sink
 from marqab.settings import Settings
@@ -65,11 +66,12 @@ class Runtime:
         self.match_subjects()
 
     def match_subjects(self) -> None:
-        """Match past posts to changed subjects. If that takes long, it goes on in a thread."""
+        """Match past posts to changed subjects and groups. If slow, it goes on in a thread."""
 
         def match() -> None:
             with self._matching:
                 apply_subjects(self.store)
+                apply_spellings(self.store, self.classifier)
 
         thread = threading.Thread(target=match, daemon=True)
         thread.start()

@@ -16,7 +16,7 @@ from marqab.intervals import share
 from marqab.labels import is_political
 from marqab.storage.collection.tags import set_tags
 from marqab.storage.query.filters import Filters, parse_time
-from marqab.storage.query.listing import list_posts
+from marqab.storage.query.listing import list_posts, list_size
 from marqab.storage.query.posts import iter_posts
 from marqab.storage.query.rates import Rates, rates, totals
 from marqab.storage.query.subjects import save_subject
@@ -222,15 +222,20 @@ def test_timelines_equal_a_count_in_any_time_zone(store, everything):
             agrees(row, inside, filters)
 
 
-def test_pages_hold_every_post_once_newest_first(store, everything):
-    for filters in random_filters(3, 30):
+def test_pages_hold_every_post_once_in_order(store, everything, monkeypatch):
+    for number, filters in enumerate(random_filters(3, 40)):
+        monkeypatch.setattr("marqab.storage.query.listing._MOST_SORTED", number % 4 * 500 - 500)
+        sort = "newest" if number % 2 else "engagement"
         chosen = [f for f in everything if passes(f, filters) and in_category(f, filters)]
         chosen.sort(key=lambda f: (f["created_at"] or at(days=-999), f["pk"]), reverse=True)
-        pages = [list_posts(store, filters, limit=45)]
+        if sort == "engagement":
+            chosen.sort(key=lambda f: (-f["interactions"], -f["pk"] * bool(f["interactions"])))
+        pages = [list_posts(store, filters, None, 45, sort)]
         while pages[-1].next:
-            pages.append(list_posts(store, filters, pages[-1].next, limit=45))
+            pages.append(list_posts(store, filters, pages[-1].next, 45, sort))
         assert [f["pk"] for page in pages for f in page.posts] == [f["pk"] for f in chosen], filters
         assert sum(1 for _ in iter_posts(store, filters)) == len(chosen)
+        assert list_size(store, filters) == (len(chosen), False)
 
 
 def test_days_follow_the_zone_when_the_clocks_change(sqlite_store):

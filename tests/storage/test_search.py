@@ -1,13 +1,22 @@
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 from marqab.errors import MarqabError, NotFoundError
+from marqab.jobs.caveats import caveats
+from marqab.jobs.rates import RateReport
+from marqab.jobs.rescore import apply_spellings
+from marqab.storage import groups
 from marqab.storage.query import listing, subjects
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.listing import list_posts
 from marqab.storage.query.posts import iter_posts
-from marqab.storage.query.rates import rates
+from marqab.storage.query.queries import MOST_DEPTH, AllOf, Not, parse_query, required
+from marqab.storage.query.rates import rates, totals
 from marqab.storage.query.search_plans import Plan
+from marqab.storage.query.words import Phrase
 from marqab.storage.write.writing import clear_posts
+from marqab.stream.process import Processor
 from tests.storage.samples import at, post, put
 
 TEXTS = {
@@ -18,6 +27,10 @@ TEXTS = {
     "father": "جاء الوالد",
     "sea": "بحر واسع",
     "latin": "Vote NOW, café! #لبنان_ينتفض🌹",
+    "egypt": "تحية لمصر وبمصر",
+    "party": "يقولون لحزب اللللله",
+    "official": "المسئول بعيد",
+    "stretched": "يا مصرر يا مسؤوووول",
     "odd": "100% a_b OR (x*) 'q'",
 }
 FINDS = {
@@ -38,7 +51,18 @@ FINDS = {
     "١٠٠ or": {"odd"},
     "NEAR(x* '": set(),
     '"': set(),
-    "-لاجئين -vote -بحر -100": {"hamza", "father"},
+    "-لاجئين -vote -بحر -100 -مصر": {"hamza", "father", "party", "official"},
+    "مصر": {"egypt", "stretched"},
+    '"حزب الله"': {"party"},
+    "مسؤول": {"official", "stretched"},
+    "مسئول -مصر": {"official"},
+    "عيد": set(),
+    "بحر OR vote": {"sea", "latin"},
+    "بحر أو والد | مصر تحية": {"sea", "father", "egypt"},
+    "(حقوق OR مساعدات) لاجئين": {"article", "for"},
+    'لاجئين -(حقوق OR "مساعدات للاجئين")': {"and"},
+    "(بحر OR -لاجئين) NOT (مصر OR مسؤول OR حزب OR 100 OR cafe": {"sea", "hamza", "father"},
+    "OR بحر) OR": {"sea"},
 }
 
 
@@ -96,10 +120,13 @@ def test_subjects_apply_to_stored_posts_and_new_ones(store, processor):
 
     subjects.save_subject(store, "Refugees", ["لاجئين", "Syrian refugees"])
     assert mentions(store) == {"Refugees": 3}
-    processor.process([post(1, "SYRIAN refugees"), post(2, "refugees, Syrian")])
+    processor.process([post(1, "SYRIAN refugees"), post(2, "Syrian people")])
     assert mentions(store) == {"Refugees": 4}
     subjects.save_subject(store, "Refugees", ["Syrian refugees"])
-    assert mentions(store) == {"Refugees": 1}
+    processor.process([post(3, "the refugees")])
+    assert mentions(store) == {"Refugees": 2}
+    subjects.save_subject(store, "Refugees", ["لاجئين"], replace=False)
+    assert mentions(store) == {"Refugees": 5}
     subjects.remove_subject(store, "Refugees")
     assert mentions(store) == {}
     with pytest.raises(NotFoundError):
@@ -110,12 +137,53 @@ def test_applying_subjects_can_wait_and_keeps_the_mentions_of_cleared_posts(stor
     processor.process([post(1, "port"), post(2, "port")])
     subjects.save_subject(store, "Port", [], apply=False)
     assert mentions(store) == {}
+    assert "not all been matched to Port" in caveats(store, Filters(), ["subject"])[0]
 
     subjects.apply_subjects(store)
     with store.write() as connection:
         clear_posts(connection, [1])
+    assert caveats(store, Filters(subjects=("Port",))) == []
+    assert "retention has cleared: 1." in caveats(store, Filters(search="port"))[0]
     subjects.save_subject(store, "Port", ["port", "harbour"])
     assert mentions(store) == {"Port": 2}
+    assert "could not be searched for it: 1." in caveats(store, Filters(), ["subject"])[0]
+    assert RateReport(store, Filters()).by("subject")[0]["partial"]
+    assert caveats(store, Filters(since=at(days=2)), ["subject"]) == []
+
+
+def test_a_teams_spelling_names_its_group_in_stored_posts_and_new_ones(sqlite_store):
+    store, text = (
+        sqlite_store,
+        "اطردوا الزبرقان الكلاب الأنجاس من بلدنا، شعب حقير قذر لا يستحق الحياة",
+    )
+    processor = Processor(store)
+    processor.process([post(1, text)])
+
+    groups.save_group(store, "zibriqan", {"en": "Zibriqan"}, ["الزبرقان"])
+    assert "partial" in caveats(store, Filters(), ["group"])[0]
+    processor.process([post(2, f"{text}!")])
+    assert apply_spellings(store, processor.classifier) == 2
+
+    assert {r["group"]: r["identity"] for r in rates(store, Filters(), "group")} == {"zibriqan": 2}
+    assert groups.group_names(store, "en")["zibriqan"] == "Zibriqan"
+    groups.reset_group(store, "zibriqan")
+    apply_spellings(store, processor.classifier)
+    assert totals(store, Filters(groups=("zibriqan",)))["hate"] == 0
+
+
+@given(st.lists(st.sampled_from(["a", "b", "OR", "-", "(", ")", '"', " ", " ", "|"]), max_size=12))
+def test_the_index_is_asked_for_no_less_than_a_search_finds(pieces):
+    def holds(query, words):
+        if isinstance(query, Phrase):
+            return any(needle in words for needle in query.needles)
+        if isinstance(query, Not):
+            return not holds(query.part, words)
+        return (all if isinstance(query, AllOf) else any)(holds(p, words) for p in query.parts)
+
+    assume(pieces.count("(") <= MOST_DEPTH)
+    if needed := required(query := parse_query("".join(pieces))):
+        for words in (" a ", " b ", " a b ", " b a ", " c "):
+            assert holds(needed, words) or not holds(query, words)
 
 
 def test_a_spelling_needs_a_word(sqlite_store):

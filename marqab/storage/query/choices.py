@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from difflib import get_close_matches
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, select
 
 from marqab.counted import TARGETS
-from marqab.errors import NotFoundError
+from marqab.errors import MarqabError
 from marqab.facets import FACETS, KEPT, KEPT_SEPARATOR, Facet
 from marqab.groups import OTHER_GROUP, bundled_groups
+from marqab.post import DATASET_PREFIX
 from marqab.storage.collection.tags import tags_by_watch, watch_names
 from marqab.storage.collection.watches import watches
 from marqab.storage.columns import unpack
+from marqab.storage.groups import added_spellings
 from marqab.storage.query.filters import Filters
 from marqab.storage.sql import raw
 from marqab.storage.store import Store
@@ -20,8 +23,6 @@ from marqab.storage.tables import rollups, scopes, subjects
 from marqab.storage.tiers import TARGET_WEEKS, WHOLE_DAYS
 
 _NAMES_SHOWN = 12
-# A platform or a model may have no posts yet, and `Filters` checks labels itself.
-_UNCHECKED = ("platforms", "models", "labels")
 
 
 def all_watches(store: Store) -> list[str]:
@@ -46,6 +47,8 @@ def choices(store: Store, facet: Facet) -> list[str]:
     else:
         with store.read() as connection:
             found = [] if facet.closed else _stored(connection, facet)
+    if facet.field == "groups":
+        found += added_spellings(store)
     return list(dict.fromkeys([*facet.values, *found]))
 
 
@@ -53,18 +56,28 @@ def check_names(store: Store, filters: Filters) -> None:
     """Refuse a mistyped name, which would otherwise read as "no posts" or "no hate"."""
     for facet in FACETS:
         chosen = set(getattr(filters, facet.field)).difference(_always_known(facet))
-        if not chosen or facet.field in _UNCHECKED:
+        if not chosen or facet.field in ("models", "labels"):
             continue
         known = choices(store, facet)
         for name in sorted(chosen.difference(known)):
+            if facet.field == "platforms" and not _is_a_slip(name, known):
+                continue
             if 0 < len(known) <= _NAMES_SHOWN:
-                raise NotFoundError(
+                raise MarqabError(
                     "There is no {kind} named {name!r}: choose from {choices}.",
                     kind=facet.noun,
                     name=name,
                     choices=known,
                 )
-            raise NotFoundError("There is no {kind} named {name!r}.", kind=facet.noun, name=name)
+            raise MarqabError("There is no {kind} named {name!r}.", kind=facet.noun, name=name)
+
+
+def _is_a_slip(platform: str, known: list[str]) -> bool:
+    """Any other name may be that of a platform which has no posts yet."""
+    plain = [name.removeprefix(DATASET_PREFIX).lower() for name in known]
+    return platform.startswith(DATASET_PREFIX) or bool(
+        get_close_matches(platform.lower(), plain, cutoff=0.8)
+    )
 
 
 def _always_known(facet: Facet) -> Collection[str]:

@@ -90,10 +90,10 @@ def design_effects(
     variance = np.maximum(part * (1 - rate), 1e-9)
 
     def over_all(values: Floats) -> Floats:
-        return np.bincount(members.row, values, home.max() + 1)[home]
+        return np.bincount(members.row, values, home.max() + 1)[home].astype(float)
 
     def over_flagged(values: Floats) -> Floats:
-        return np.bincount(flagged_row, values, len(home))
+        return np.bincount(flagged_row, values, len(home)).astype(float)
 
     def covariance(among_all: Floats, among_flagged: Floats) -> Floats:
         """The sum of `(flagged - rate) * (flagged - rate)` over pairs, as a share of `variance`."""

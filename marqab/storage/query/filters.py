@@ -16,9 +16,10 @@ from marqab.errors import MarqabError
 from marqab.facets import FACETS, KEPT_SEPARATOR, LABEL, Facet, kept_entry
 from marqab.labels import CHOICES, FLAGS, LABELS, SETS
 from marqab.post import now
-from marqab.storage.columns import clean
+from marqab.storage.columns import clean, micros
+from marqab.storage.query.queries import parse_query
 from marqab.storage.query.search import matches
-from marqab.storage.sql import has_name
+from marqab.storage.sql import has_name, raw
 from marqab.storage.tables import IS_HATE, posts, scopes, watch_tags
 
 MAX_SEARCH_LENGTH = 300
@@ -33,6 +34,7 @@ LABEL_VALUES = (
 # The labels whose posts rollups count, and the name of each one's count.
 COUNTED_LABELS = {"assessed": "posts"} | {c.name: c.name for c in COUNTS if c.name in LABEL_VALUES}
 KINDS_OF_HATE = frozenset({"hate", "identity", "political"})
+_TIME = raw(posts.c.created_at)
 _RELATIVE = re.compile(r"(\d{1,4})\s*([hdw])")
 _UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
 
@@ -69,19 +71,26 @@ class Filters:
         for facet in FACETS:
             if facet.closed:
                 _check(facet, getattr(self, facet.field), facet.values)
-        _check(LABEL, [label for label in self.labels if ":" not in label], LABEL_VALUES)
+        _check(LABEL, [label for label in self.labels if not _is_a_teams(label)], LABEL_VALUES)
         if self.since and self.until and self.since >= self.until:
             raise MarqabError("The start of the period must come before its end.")
         if len(self.search or "") > MAX_SEARCH_LENGTH:
             raise MarqabError(
                 "A search may have {most} characters at most.", most=MAX_SEARCH_LENGTH
             )
+        parse_query(self.search or "")
 
     @property
     def end(self) -> datetime | None:
         """A period that has only a start runs up to the present, and not on to mistyped dates."""
         present = horizon()
         return self.until or (present if self.since and self.since < present else None)
+
+    @property
+    def only_hate(self) -> bool:
+        """Whether every post in a list with these filters is hateful."""
+        kinds = set(self.labels)
+        return bool(self.categories or self.groups or (kinds and kinds <= KINDS_OF_HATE))
 
     def without(self, *names: str) -> Self:
         """With none of these fields set."""
@@ -104,13 +113,15 @@ def horizon() -> datetime:
     return now().replace(minute=0, second=0, microsecond=0) + timedelta(hours=2)
 
 
-def conditions(filters: Filters, *, indexed_search: bool = True) -> list[ColumnElement[bool]]:
+def conditions(
+    filters: Filters, *, indexed_search: bool = True, time: ColumnElement[int] = _TIME
+) -> list[ColumnElement[bool]]:
     """The filters as conditions on the `posts` table."""
     tests = shared_conditions(filters, posts)
     if filters.since:
-        tests.append(posts.c.created_at >= filters.since)
+        tests.append(time >= micros(filters.since))
     if end := filters.end:
-        tests.append(posts.c.created_at < end)
+        tests.append(time < micros(end))
     if filters.categories or filters.groups:
         tests.append(has_label("hate"))
     if filters.labels:
@@ -223,6 +234,11 @@ def _tidy(value: Any, default: Any) -> Any:
     if len(values) > MAX_VALUES:
         raise MarqabError("A filter may have {most} values at most.", most=MAX_VALUES)
     return tuple(dict.fromkeys(clean(item) for item in values if item))
+
+
+def _is_a_teams(label: str) -> bool:
+    name, colon, _ = label.partition(":")
+    return bool(colon) and name not in (*CHOICES, *SETS)
 
 
 def _tidy_cell(entry: str) -> str:

@@ -1,30 +1,35 @@
-"""Pages of posts, newest first, with the posts that have no date last."""
+"""Pages of posts: newest first with the undated last, or by their interactions."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, select
+from sqlalchemy import ColumnElement, Connection, Select, and_, func, select
 
 from marqab.errors import MarqabError
 from marqab.storage.columns import from_micros, micros
-from marqab.storage.query.counts import narrowed
-from marqab.storage.query.filters import Filters, conditions
+from marqab.storage.query.counts import count_all, narrowed, posts_around
+from marqab.storage.query.filters import COUNTED_LABELS, Filters, conditions
 from marqab.storage.query.posts import StoredPost, read_posts
+from marqab.storage.query.queries import parse_query, required
 from marqab.storage.query.search import matches
 from marqab.storage.query.search_plans import plan_search, walked
-from marqab.storage.query.words import parse_query
 from marqab.storage.sql import among, fetch_raw, is_postgres, raw
 from marqab.storage.store import Store
-from marqab.storage.tables import posts
+from marqab.storage.tables import HAS_REACH, posts
 
 MAX_PAGE = 1000
 _READS_AT_ONCE = 1000
 _TIME = raw(posts.c.created_at)
 # Adding nothing keeps the database from walking the time index to avoid a sort.
 _UNINDEXED = _TIME + 0
-_CURSOR = re.compile(r"([0-9]{1,18})-([0-9]{1,18})")
+_CURSOR = re.compile(r"(i?)([0-9]{1,18})-([0-9]{1,18})")
+# Up to so many posts are sorted by their interactions; more are found by walking that index.
+_MOST_SORTED = 20_000
+MOST_COUNTED = 10_000
+
+Sort = Literal["newest", "engagement"]
 
 # Microseconds, or 0 for a post with no date, and `pk`.
 Place = tuple[int, int]
@@ -45,6 +50,8 @@ class _Part:
     filters: Filters
     dated: bool
     before: Place | None
+    # Only those that have no interactions.
+    quiet: bool = False
 
     def changed(self, **filters: Any) -> "_Part":
         return replace(self, filters=replace(self.filters, **filters))
@@ -60,36 +67,84 @@ class _Part:
                 bounds = [moment >= _TIME, (moment > _TIME) | (posts.c.pk < pk)]
         elif self.before:
             bounds.append(posts.c.pk < self.before[1])
+        if self.quiet:
+            bounds.append(posts.c.interactions == 0)
         query = select(_TIME, posts.c.pk).where(*bounds, *conditions(filters))
         return query.order_by(time.desc(), posts.c.pk.desc())
 
 
+class Size(NamedTuple):
+    posts: int
+    # There are more than that, and counting them all would take too long.
+    is_more: bool = False
+
+
 def list_posts(
-    store: Store, filters: Filters, cursor: str | None = None, limit: int = 50
+    store: Store,
+    filters: Filters,
+    cursor: str | None = None,
+    limit: int = 50,
+    sort: Sort = "newest",
 ) -> PostPage:
-    limit = min(max(limit, 1), MAX_PAGE)
-    places: list[Place] = []
+    """By `engagement`, the posts that have no interactions follow the rest, newest first."""
+    limit, (by_reach, before) = min(max(limit, 1), MAX_PAGE), _parse(cursor)
+    reached: list[Place] = []
     with store.read() as connection:
-        for part in _parts(connection, filters, _parse(cursor)):
-            places += _find(connection, part, limit + 1 - len(places))
-            if len(places) > limit:
-                break
+        if sort == "engagement" and (by_reach or not before):
+            reached = _by_reach(connection, filters, before, limit + 1)
+        places = list(reached)
+        for part in _parts(connection, filters, None if by_reach else before, sort == "engagement"):
+            if len(places) <= limit:
+                places += _find(connection, part, limit + 1 - len(places))
         page = read_posts(connection, (pk for _, pk in places[:limit]))
-    return PostPage(page, "{}-{}".format(*places[limit - 1]) if len(places) > limit else None)
+    if len(places) <= limit:
+        return PostPage(page, None)
+    return PostPage(page, "{}{}-{}".format("i" * (len(reached) >= limit), *places[limit - 1]))
 
 
-def _parts(connection: Connection, filters: Filters, before: Place | None) -> Iterator[_Part]:
+def list_size(store: Store, filters: Filters) -> Size:
+    """How many posts the list holds."""
+    label, *others = filters.labels or (None,)
+    with store.read() as connection:
+        if not (filters.search or others) and (label is None or label in COUNTED_LABELS):
+            counts = count_all(connection, filters.without("labels"))
+            return Size(counts[COUNTED_LABELS[label]] if label else counts.size)
+        some = select(posts.c.pk).where(*conditions(filters)).limit(MOST_COUNTED + 1).subquery()
+        found = connection.execute(select(func.count()).select_from(some)).scalar_one()
+    return Size(min(found, MOST_COUNTED), found > MOST_COUNTED)
+
+
+def _by_reach(
+    connection: Connection, filters: Filters, before: Place | None, limit: int
+) -> list[Place]:
+    """Interactions and `pk`, of the posts that have any."""
+    few = filters.only_hate or filters.search or filters.thread_id
+    # Adding nothing keeps the database to the indexes that serve the filters.
+    amount, has_any = posts.c.interactions + 0, posts.c.interactions + 0 > 0
+    tests = conditions(filters)
+    if not few and posts_around(connection, filters, dated=True) > _MOST_SORTED:
+        amount, has_any = posts.c.interactions, and_(HAS_REACH)
+        tests = conditions(filters, time=_UNINDEXED)
+    if before:
+        tests += [amount <= before[0], (amount < before[0]) | (posts.c.pk < before[1])]
+    query = select(posts.c.interactions, posts.c.pk).where(has_any, *tests)
+    return _places(connection, query.order_by(amount.desc(), posts.c.pk.desc()).limit(limit))
+
+
+def _parts(
+    connection: Connection, filters: Filters, before: Place | None, quiet: bool
+) -> Iterator[_Part]:
     in_undated = before is not None and before[0] == 0
     if not in_undated and (dated := narrowed(connection, filters)):
-        yield _Part(dated, True, before)
+        yield _Part(dated, True, before, quiet)
     if not (filters.since or filters.until):
-        yield _Part(filters, False, before if in_undated else None)
+        yield _Part(filters, False, before if in_undated else None, quiet)
 
 
 def _find(connection: Connection, part: _Part, limit: int) -> list[Place]:
     filters, found = part.filters, None
     # The search index knows nothing of a search that only leaves words out.
-    if not (filters.thread_id or (filters.search and parse_query(filters.search)[0])):
+    if not (filters.thread_id or required(parse_query(filters.search or ""))):
         return _places(connection, part.in_order().limit(limit))
     if filters.search and not filters.thread_id:
         reads, stretch = plan_search(connection, filters, part.dated, limit)
@@ -120,7 +175,7 @@ def _in_stretch(
     connection: Connection, part: _Part, search: str, limit: int, stretch: int
 ) -> list[Place] | None:
     """The first matches in order, or `None` if they are not all among so many posts."""
-    newest = replace(part, filters=walked(part.filters)).in_order()
+    newest = replace(part, filters=walked(part.filters), quiet=False).in_order()
     edge = _places(connection, newest.offset(stretch).limit(1))
     part = part.changed(search=None, since=from_micros(edge[0][0]) if edge else part.filters.since)
     # SQLite walks the time index and looks each post up; PostgreSQL intersects the two indexes.
@@ -133,9 +188,10 @@ def _places(connection: Connection, query: Select[Any]) -> list[Place]:
     return sorted(((time or 0, pk) for time, pk in fetch_raw(connection, query)), reverse=True)
 
 
-def _parse(cursor: str | None) -> Place | None:
+def _parse(cursor: str | None) -> tuple[bool, Place | None]:
+    """Whether its place is among the posts that are sorted by their interactions, and the place."""
     if not cursor:
-        return None
+        return False, None
     if not (match := _CURSOR.fullmatch(cursor)):
         raise MarqabError("That is not a cursor from this list: start again from the first page.")
-    return int(match[1]), int(match[2])
+    return bool(match[1]), (int(match[2]), int(match[3]))

@@ -58,6 +58,8 @@ class Rate(TypedDict):
     """Posts of a kind on which hate was never measured."""
     validated: bool
     """False if those are half of `posts` or more."""
+    partial: NotRequired[bool]
+    """True if posts may be missing from it; `/overview/caveats` says why."""
     corrected: NotRequired[dict[str, Any]]
     """The true rate, from an audit."""
 

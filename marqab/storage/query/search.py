@@ -1,24 +1,42 @@
 """The full-text index over `posts.words`: FTS5 on SQLite, GIN on PostgreSQL."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Text, and_, false, literal, not_, or_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Text,
+    and_,
+    false,
+    func,
+    literal,
+    literal_column,
+    not_,
+    or_,
+)
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from marqab.storage.query.words import Phrase, parse_query
-from marqab.storage.sql import Condition, contains, is_postgres
+from marqab.storage.query.queries import (
+    AllOf,
+    AnyOf,
+    Not,
+    Query,
+    parse_query,
+    required,
+    wanted_phrases,
+)
+from marqab.storage.query.words import Phrase
+from marqab.storage.sql import Condition, contains, contains_any, is_postgres
 from marqab.storage.tables import posts
 
-_WORD_ARRAY = "string_to_array(btrim({}), ' ')"
+_WORD_ARRAY = "string_to_array(btrim(words), ' ')"
 
 
 def create_index(connection: Connection) -> None:
     if is_postgres(connection):
         connection.exec_driver_sql(
-            "CREATE INDEX IF NOT EXISTS ix_posts_words ON posts "
-            f"USING gin ({_WORD_ARRAY.format('words')})"
+            f"CREATE INDEX IF NOT EXISTS ix_posts_words ON posts USING gin ({_WORD_ARRAY})"
         )
     else:
         connection.exec_driver_sql(
@@ -52,38 +70,53 @@ def rebuild_index(connection: Connection) -> None:
 
 
 def matches(
-    query: str, *, indexed: bool = True, key: ColumnElement[int] = posts.c.pk
+    search: str | Query | None, *, indexed: bool = True, key: ColumnElement[int] = posts.c.pk
 ) -> ColumnElement[bool]:
-    """Posts that match. Without the index, each post that other conditions find is read."""
-    wanted, unwanted = parse_query(query)
-    if not wanted and not unwanted:
-        return false()
-    tests = [*map(has_phrase, wanted), *(not_(has_phrase(phrase)) for phrase in unwanted)]
-    return and_(in_index(wanted, key), *tests) if indexed and wanted else and_(*tests)
+    """Posts that match. Without the index, each post that other conditions find is read.
 
-
-def has_phrase(phrase: Phrase) -> ColumnElement[bool]:
-    # One look for the shared ending rules out most posts.
-    shortest = min(phrase.forms, key=len)
-    ending = next(
-        shortest[i:]
-        for i in range(len(shortest) + 1)
-        if all(form.endswith(shortest[i:]) for form in phrase.forms)
-    )
-    exact = or_(*(contains(posts.c.words, needle) for needle in phrase.needles))
-    return and_(contains(posts.c.words, " ".join((ending, *phrase.rest, ""))), exact)
-
-
-def in_index(wanted: Sequence[Phrase], key: ColumnElement[int] = posts.c.pk) -> ColumnElement[bool]:
-    """Posts that have all the words of the phrases, in any order.
-
-    With an expression for `pk` as the `key`, SQLite tests posts against the matches, and does
-    not start from them.
+    With an expression for `pk` as the `key`, SQLite tests posts against the index's matches, and
+    does not start from them.
     """
-    groups = [group for p in wanted for group in (p.forms, *((word,) for word in p.rest))]
-    query = " AND ".join("(" + " OR ".join(f'"{w}"' for w in group) + ")" for group in groups)
-    lists = (literal(" ".join(group), Text) for group in groups)
-    return _InIndex(key, posts.c.words, literal(query, Text), *lists)
+    if (query := parse_query(search) if isinstance(search, str) else search) is None:
+        return false()
+    if not indexed or (needed := required(query)) is None:
+        return _in_words(query)
+    in_index = _InIndex(key, literal(_fts_query(needed), Text), _gin_test(needed))
+    # The index knows which words a post has, but not their order.
+    is_enough = needed == query and not any(phrase.rest for phrase in wanted_phrases(query))
+    return in_index if is_enough else and_(in_index, _in_words(query))
+
+
+def _in_words(query: Query) -> ColumnElement[bool]:
+    if isinstance(query, Not):
+        return not_(_in_words(query.part))
+    if not isinstance(query, Phrase):
+        return (and_ if isinstance(query, AllOf) else or_)(*map(_in_words, query.parts))
+    # One look for the shared ending rules out most posts.
+    needles, ending = query.needles, min(query.needles, key=len)
+    while not all(needle.endswith(ending) for needle in needles):
+        ending = ending[1:]
+    return and_(contains(posts.c.words, ending), contains_any(posts.c.words, needles))
+
+
+def _fts_query(query: Query) -> str:
+    if isinstance(query, AllOf | AnyOf):
+        parts = map(_fts_query, query.parts)
+        return f"({(' AND ' if isinstance(query, AllOf) else ' OR ').join(parts)})"
+    choices = (" OR ".join(f'"{word}"' for word in words) for words in _word_choices(query))
+    return f"(({') AND ('.join(choices)}))"
+
+
+def _gin_test(query: Query) -> ColumnElement[bool]:
+    if isinstance(query, AllOf | AnyOf):
+        return (and_ if isinstance(query, AllOf) else or_)(*map(_gin_test, query.parts))
+    lists = (func.string_to_array(" ".join(words), " ") for words in _word_choices(query))
+    return and_(*(literal_column(_WORD_ARRAY).bool_op("&&")(words) for words in lists))
+
+
+def _word_choices(phrase: Query) -> list[tuple[str, ...]]:
+    assert isinstance(phrase, Phrase), "An index cannot answer an exclusion."
+    return [phrase.forms, *((word,) for word in phrase.rest)]
 
 
 class _InIndex(Condition):
@@ -92,14 +125,12 @@ class _InIndex(Condition):
 
 @compiles(_InIndex, "sqlite")
 def _in_fts(element: _InIndex, compiler: SQLCompiler, **options: Any) -> str:
-    pk, _, query, *_ = element.clauses
+    pk, query, _ = element.clauses
     key, match = compiler.process(pk, **options), compiler.process(query, **options)
     return f"({key} IN (SELECT rowid FROM post_words WHERE post_words MATCH {match}))"
 
 
 @compiles(_InIndex, "postgresql")
 def _in_gin(element: _InIndex, compiler: SQLCompiler, **options: Any) -> str:
-    _, words, _, *groups = element.clauses
-    array = _WORD_ARRAY.format(compiler.process(words, **options))
-    tests = (f"{array} && string_to_array({compiler.process(g, **options)}, ' ')" for g in groups)
-    return f"({' AND '.join(tests)})"
+    *_, test = element.clauses
+    return f"({compiler.process(test, **options)})"

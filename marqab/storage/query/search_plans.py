@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, and_, case, func, select, true
 
 from marqab.storage.query.counts import posts_around
-from marqab.storage.query.filters import KINDS_OF_HATE, Filters, conditions
+from marqab.storage.query.filters import Filters, conditions
 from marqab.storage.query.search import matches
 from marqab.storage.sql import among, fetch_raw
 from marqab.storage.tables import posts
@@ -45,12 +45,9 @@ def plan_search(connection: Connection, filters: Filters, dated: bool, limit: in
 
 def walked(filters: Filters) -> Filters:
     """The posts in the index that the database walks for these filters."""
-    only_hate = (
-        filters.categories
-        or filters.groups
-        or (filters.labels and {*filters.labels} <= KINDS_OF_HATE)
+    return Filters(
+        labels=("hate",) if filters.only_hate else (), since=filters.since, until=filters.until
     )
-    return Filters(labels=("hate",) if only_hate else (), since=filters.since, until=filters.until)
 
 
 def _shares(connection: Connection, filters: Filters, last: int) -> list[float]:

@@ -1,27 +1,87 @@
-"""Texts and queries as folded words.
+"""Texts as folded words, and the ways in which a word may be written.
 
-Words are indexed as they stand and a query is widened to its prefixed forms. Stripping prefixes
-from the text would be slower, and would take the first letter off words such as وطني.
+Words are indexed as they stand, and a word that is looked for is widened to its other spellings
+and prefixed forms. Stripping prefixes from the text would be slower, and would take the first
+letter off words such as وطني.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from marqab import text
+from marqab.errors import MarqabError
+from marqab.storage.columns import pack, unpack
 
+MAX_SPELLINGS, MAX_SPELLING_LENGTH = 200, 100
 _ARTICLES = ("وبال", "وال", "بال", "فال", "كال", "ولل", "ال", "لل")
 # A word before folding, with its diacritics.
 WRITTEN_WORD = re.compile(r"[\w\u064b-\u0652]+")
 _ARTICLE = re.compile(rf" (?:{'|'.join(_ARTICLES)})(?=\S{{3}})")
 _PREFIXES = ("", "و", *_ARTICLES)
-# One letter before a short word too often spells another word: ب and حر make بحر.
-_PREPOSITIONS = ("ب", "ل", "وب", "ول")
+# Only before three letters or more: before two they too often spell another word, as ب and حر do.
+_PARTICLES = ("ب", "ل", "ف", "ك", "وب", "ول", "يا", "هال", "عال")
+_SHORTEST_STEM = 3
+# Common words that only look like a particle and another word.
+_WHOLE_WORDS = frozenset(
+    [
+        "بعيد",
+        "بدون",
+        "بكره",
+        "باين",
+        "بديل",
+        "بلاد",
+        "بلدي",
+        "بارد",
+        "بسيط",
+        "بشار",
+        "بريد",
+        "بيوت",
+        "بيان",
+        "بحرين",
+        "برنامج",
+        "لعنه",
+        "لابد",
+        "لازم",
+        "لسان",
+        "لعبه",
+        "فاهم",
+        "فكره",
+        "فتوي",
+        "فعال",
+        "فلان",
+        "فقير",
+        "فريق",
+        "فرصه",
+        "كامل",
+        "كاين",
+        "كلها",
+        "كلهم",
+        "كلنا",
+        "كلام",
+        "كلاب",
+        "كلمه",
+        "كافر",
+        "كريم",
+        "كبير",
+        "كتاب",
+        "كحال",
+    ]
+)
+# As folded: the seats of hamza in مسؤول, مسئول and مسءول, and a last hamza that is left off.
+_HAMZAS = (
+    (re.compile("(?<=.)[ويء]و(?=.)"), ("وو", "يو", "ءو")),
+    (re.compile("(?<=...[اي])ء$|(?<=.ي)ء$"), ("",)),
+)
+# Folding makes one letter of three or more and leaves two alone. So a stretched double letter
+# comes out single, and a letter that is stretched only a little comes out double.
+_DOUBLE = re.compile(r"(?<=.)(.)\1")
+_STRETCHABLE = re.compile("(?<=.)[اوي]|.$")
+_MOST_VARIANTS = 12
 _LONGEST_WORD = 200
 _OVERLONG = re.compile(rf"(?<= )(\S{{{_LONGEST_WORD}}})\S+")
-_QUERY_PART = re.compile(r'(?<!\S)(-?)["“«]([^"”»]*)["”»]?|(-?)(\S+)')
 _SPACE = ord(" ")
 
 
@@ -51,37 +111,74 @@ def fold_words(texts: Sequence[str]) -> list[str]:
     return [_indexable(f" {line.strip()} ") for line in lines]
 
 
-def phrase(spelling: str) -> Phrase | None:
-    words = fold_words([spelling])[0].split()
-    return Phrase(_forms(words[0]), tuple(words[1:])) if words else None
-
-
 def stems(words: str) -> str:
     """`fold_words` without their articles, unless too little would be left, as of الله."""
     return _ARTICLE.sub(" ", words)
 
 
 def phrases(spellings: Iterable[str]) -> list[Phrase]:
-    return [found for spelling in spellings if (found := phrase(spelling))]
+    """Each spelling as typed, and then with one of its words written in another way."""
+    found: list[Phrase] = []
+    for first, *rest in filter(None, map(str.split, fold_words(list(spellings)))):
+        found.append(Phrase(forms := _forms(first), tuple(rest)))
+        bare = stems(f" {first}")[1:]
+        found += (Phrase(_forms(other), tuple(rest)) for other in _variants(bare))
+        for place, word in enumerate(rest[:_MOST_VARIANTS]):
+            found += (
+                Phrase(forms, (*rest[:place], v, *rest[place + 1 :])) for v in _variants(word)
+            )
+    return list(dict.fromkeys(found))
 
 
-def parse_query(query: str) -> tuple[list[Phrase], list[Phrase]]:
-    """The phrases that a post must have, and those after a minus sign that it must not."""
-    parts = [(a or b, quoted or word) for a, quoted, b, word in _QUERY_PART.findall(query)]
-    wanted = phrases(part for minus, part in parts if not minus)
-    return wanted, phrases(part for minus, part in parts if minus)
+def checked_spellings(spellings: Iterable[str]) -> tuple[str, ...]:
+    """Those of a subject or a group, tidied and sorted."""
+    tidied = unpack(pack(" ".join(spelling.split()) for spelling in spellings))
+    if len(tidied) > MAX_SPELLINGS:
+        raise MarqabError("There may be {most} spellings at most.", most=MAX_SPELLINGS)
+    for spelling in tidied:
+        if len(spelling) > MAX_SPELLING_LENGTH or not fold_words([spelling])[0].strip():
+            raise MarqabError(
+                "A spelling needs a word and at most {most} characters, unlike {text!r}.",
+                most=MAX_SPELLING_LENGTH,
+                text=spelling[:MAX_SPELLING_LENGTH],
+            )
+    return tidied
+
+
+def _is_arabic(word: str) -> bool:
+    return "\u0621" <= word[0] <= "\u06ff"
+
+
+def _variants(word: str) -> list[str]:
+    if not _is_arabic(word) or len(word) < _SHORTEST_STEM:
+        return []
+    found = [pattern.sub(seat, word) for pattern, seats in _HAMZAS for seat in seats]
+    found += _stretched(word)
+    return [other for other in dict.fromkeys(found) if other != word][:_MOST_VARIANTS]
+
+
+def _stretched(word: str) -> Iterator[str]:
+    if len(word) > _SHORTEST_STEM:
+        yield from (
+            word[: pair.start()] + word[pair.start() + 1 :] for pair in _DOUBLE.finditer(word)
+        )
+    for letter in _STRETCHABLE.finditer(word):
+        if letter[0] * 3 not in (longer := word[: letter.end()] + word[letter.start() :]):
+            yield longer
 
 
 def _forms(word: str) -> tuple[str, ...]:
-    if not "\u0621" <= word[0] <= "\u06ff":
+    if not _is_arabic(word):
         return (word,)
     bare = stems(f" {word}")[1:]
-    forms = [prefix + bare for prefix in _PREFIXES + (_PREPOSITIONS if len(bare) >= 4 else ())]
+    forms = [prefix + bare for prefix in _PREFIXES]
     if word.startswith(("لل", "ولل")) and bare != word:
         # The article's ل may also be the word's own first letter, as in للاجئين.
         forms += [prefix + "ل" + bare for prefix in _PREFIXES]
     elif bare.startswith("ال"):
-        forms += ["ب" + bare, "ف" + bare, "لل" + bare[2:], "ولل" + bare[2:]]
+        forms += ["لل" + bare[2:], "ولل" + bare[2:]]
+    if len(bare) >= _SHORTEST_STEM:
+        forms += (form for each in _PARTICLES if (form := each + bare) not in _WHOLE_WORDS)
     return tuple(dict.fromkeys([word, *forms]))
 
 

@@ -14,7 +14,7 @@ class Mentions:
     def __init__(self, spellings: tuple[tuple[str, tuple[str, ...]], ...]) -> None:
         self._by_first_word: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for name, spelt in spellings:
-            for phrase in phrases(spelt):
+            for phrase in phrases((name, *spelt)):
                 for form, needle in zip(phrase.forms, phrase.needles, strict=True):
                     self._by_first_word[form].append((needle, name))
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from marqab.storage.query.events import latest_cursor, posts_since
 from marqab.storage.query.posts import StoredPost
-from marqab.web.dependencies import FiltersDep, RuntimeDep, StoreDep, needs
+from marqab.web.dependencies import RuntimeDep, StoreDep, UncheckedFiltersDep, needs
 
 router = APIRouter(prefix="/api/v1", tags=["posts"], dependencies=[needs("read")])
 
@@ -36,7 +36,7 @@ class Changes(BaseModel):
 async def stream_events(
     request: Request,
     runtime: RuntimeDep,
-    filters: FiltersDep,
+    filters: UncheckedFiltersDep,
     cursor: Cursor = "",
     last_event_id: Annotated[str, Header(pattern=CURSOR)] = "",
 ) -> EventStream:
@@ -51,7 +51,7 @@ async def stream_events(
 @router.get("/changes")
 def poll_changes(
     store: StoreDep,
-    filters: FiltersDep,
+    filters: UncheckedFiltersDep,
     cursor: Cursor = "",
     limit: Annotated[int, Query(ge=1, le=1000, description="How many to look through.")] = 500,
 ) -> Changes:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from marqab.errors import NotFoundError
 from marqab.storage.collection.coverage import thread_coverage
-from marqab.storage.query.listing import MAX_PAGE, PostPage, list_posts
+from marqab.storage.query.listing import MAX_PAGE, PostPage, Sort, list_posts
 from marqab.storage.query.posts import StoredPost, find_post, get_post, thread_posts
 from marqab.storage.review.incidents import get_incident
 from marqab.web.dependencies import FiltersDep, RuntimeDep, StoreDep, needs
@@ -32,9 +32,10 @@ def search_posts(
     filters: FiltersDep,
     cursor: str = "",
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 50,
+    sort: Annotated[Sort, Query(description="`engagement` goes by `interactions`.")] = "newest",
 ) -> PostPage:
-    """The newest first. `q` ignores hamza, diacritics and tatweel, and looks behind ال and و."""
-    return list_posts(store, filters, cursor, limit)
+    """`q` sees through spelling and prefixes, and takes "phrases", -word, OR and brackets."""
+    return list_posts(store, filters, cursor, limit, sort)
 
 
 @router.get("/find")

@@ -6,10 +6,11 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 import msgspec
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 
 from marqab.facets import SPLITS, STEPS
 from marqab.files.output.writers import FORMATS, write_table
+from marqab.jobs.caveats import caveats, future_posts
 from marqab.jobs.rates import RateReport, flattened
 from marqab.storage.collection.coverage import Gap
 from marqab.storage.query.rate import Rate
@@ -19,6 +20,7 @@ from marqab.storage.query.trends import Term, rising_terms
 from marqab.web.access.guards import Guard
 from marqab.web.dependencies import Audit, AuditDep, FiltersDep, StoreDep, ZoneDep, needs
 from marqab.web.downloads import Format, download
+from marqab.web.errors import translated
 from marqab.web.pages.figures import gaps_in, watches_in
 from marqab.web.pages.view import ViewDep
 
@@ -29,6 +31,7 @@ Step = Literal[_STEPS]  # type: ignore[valid-type]
 Limit = Annotated[int, Query(ge=1, le=100)]
 Rows = Sequence[Mapping[str, Any]]
 _BY = f"{', '.join((*SPLITS, *STEPS))}, total or a kept column. Give it twice for pairs."
+By = Annotated[list[str], Query(default_factory=list, description=_BY)]
 
 
 class Figures:
@@ -67,7 +70,7 @@ def rates(
     filters: FiltersDep,
     zone: ZoneDep,
     answer: FiguresDep,
-    by: Annotated[list[str], Query(default_factory=list, description=_BY)],
+    by: By,
 ) -> Response:
     """A row for each value of `by`, which is `dialect` unless it is given."""
     rows = RateReport(store, filters, zone).by(*by or ["dialect"])
@@ -109,6 +112,13 @@ def rising(store: StoreDep, filters: FiltersDep, answer: FiguresDep, limit: Limi
     """Words and hashtags that more posts use at the end of the period than before."""
     found = rising_terms(store, filters, limit)
     return answer("terms", [*found["terms"], *found["hashtags"]])
+
+
+@router.get("/overview/caveats")
+def list_caveats(request: Request, store: StoreDep, filters: FiltersDep, by: By) -> list[str]:
+    """Why figures with these filters and splits may leave posts out."""
+    found = [*caveats(store, filters, by), future_posts(store, filters)]
+    return [translated(request, note) for note in found if note]
 
 
 @router.get("/overview/gaps", response_model=list[Gap])

@@ -12,7 +12,8 @@ router = APIRouter(prefix="/api/v1", tags=["subjects"])
 
 class NewSubject(BaseModel):
     name: str
-    spellings: list[str] = Field([], description="In Arabic or Latin letters. Default: the name.")
+    spellings: list[str] = Field([], description="In Arabic or Latin letters. The name counts too.")
+    replace: bool = Field(True, description="If false, they join those that the subject has.")
 
 
 class Tags(BaseModel):
@@ -27,7 +28,9 @@ def list_subjects(store: StoreDep) -> list[subjects.Subject]:
 @router.post("/subjects", dependencies=[needs("manage")])
 def save_subject(given: NewSubject, runtime: RuntimeDep, audit: AuditDep) -> subjects.Subject:
     """Add or replace a subject. On a large store, past posts go on being matched afterwards."""
-    subject = subjects.save_subject(runtime.store, given.name, given.spellings, apply=False)
+    subject = subjects.save_subject(
+        runtime.store, given.name, given.spellings, apply=False, replace=given.replace
+    )
     audit("subject.save", subject.name, spellings=subject.spellings)
     runtime.match_subjects()
     return subject

@@ -7,7 +7,8 @@ from typing import Any
 from markupsafe import Markup
 
 from marqab.masking import EMAIL, PHONE, USER
-from marqab.storage.query.words import WRITTEN_WORD, fold_words, parse_query
+from marqab.storage.query.queries import parse_query, wanted_phrases
+from marqab.storage.query.words import WRITTEN_WORD, fold_words
 
 _HANDLE_OR_LINK = re.compile(rf"@\w+|https?://\S+|{re.escape(EMAIL)}|{re.escape(PHONE)}", re.ASCII)
 _MANY_MASKS = re.compile(rf"{USER}\b(?:\s+{USER}\b){{2,}}")
@@ -35,7 +36,8 @@ def highlight(text: str, words: Sequence[Mapping[str, Any]] | None, offset: int 
 
 def search_hits(text: str, search: str | None) -> list[dict[str, int]]:
     """Where the text has the words searched for, in any spelling that the search finds."""
-    wanted = {word for p in parse_query(search or "")[0] for word in (*p.forms, *p.rest)}
+    sought = wanted_phrases(parse_query(search or ""))
+    wanted = {word for p in sought for word in (*p.forms, *p.rest)}
     words = list(WRITTEN_WORD.finditer(text)) if wanted else []
     folded = fold_words([word[0] for word in words]) if words else []
     hits = (word for word, plain in zip(words, folded, strict=True) if wanted & {*plain.split()})

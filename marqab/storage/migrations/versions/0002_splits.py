@@ -22,7 +22,7 @@ INDEXES = {
         "thread_id IS NOT NULL",
     ),
     "ix_posts_lot": (["lot", "created_at", *COUNTED, "conversation", "wording"], "lot >= 3"),
-    "ix_posts_reach": (["interactions", "pk", "created_at", *COUNTED], "interactions >= 10"),
+    "ix_posts_reach": (["interactions", "pk", "created_at", *FILTERED], "interactions > 0"),
 }
 COUNTS = (
     *("posts", "unassessed", "offensive", "hate", "identity", "political", "vulgar", "violence"),
@@ -39,8 +39,9 @@ def upgrade() -> None:
     for name in ("marks", "interactions", "conversation", "wording", "lot"):
         op.add_column("posts", sa.Column(name, sa.BigInteger(), nullable=False, server_default="0"))
     op.add_column("scopes", sa.Column("kept", sa.Text(), nullable=False, server_default=""))
-    op.drop_index("ix_posts_hate", "posts")
-    op.drop_index("ix_posts_thread", "posts")
+    for name in ("ix_posts_time", "ix_posts_hate", "ix_posts_thread"):
+        op.drop_index(name, "posts")
+    op.create_index("ix_posts_time", "posts", ["created_at", "pk", *FILTERED, "wording"])
     for name, (columns, condition) in INDEXES.items():
         where = sa.text(condition)
         op.create_index(name, "posts", columns, sqlite_where=where, postgresql_where=where)
