@@ -36,7 +36,7 @@ Parents = dict[str, str | None]
 @contextmanager
 def collection(home: Path, browser: Path, url: str, **options: Any) -> Iterator[Any]:
     from marqab.jobs.collecting import Collection
-    from marqab.storage.store import open_store
+    from marqab.storage.opening import open_store
     from marqab.stream.direct import DirectSink
     from marqab.stream.process import Processor
 

@@ -93,6 +93,15 @@ class Settings(BaseSettings):
         None, description="A file that overrides the collectors' labels and selectors."
     )
     youtube_key: SecretStr | None = Field(None, description="A YouTube Data API key.")
+    x_token: SecretStr | None = Field(
+        None, description="A bearer token for X's paid API, which then replaces the browser."
+    )
+    x_monthly_cap: float = Field(
+        25, ge=0, le=10**6, description="The most US dollars to spend on X's API in a month."
+    )
+    meta_token: SecretStr | None = Field(
+        None, description="A Graph API token for your own Facebook Pages and Instagram accounts."
+    )
     pace: float = Field(2.0, ge=0, description="Mean seconds between a browser's requests.")
     request_budget: dict[str, int] = Field(
         default_factory=dict, description='Requests an hour by platform, as in `{"x": 150}`.'

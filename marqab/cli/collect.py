@@ -4,8 +4,9 @@ import json
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,7 +17,7 @@ from marqab.cli import watch as watch_commands
 from marqab.cli.common import TableOrJson, opened_store
 from marqab.cli.output import print_json, print_table, printable, say
 from marqab.cli.watch import Platform
-from marqab.crawlers.registry import BROWSERS, PAYLOADS, PLATFORMS
+from marqab.crawlers.registry import BROWSERS, PLATFORMS
 from marqab.errors import MarqabError
 
 if TYPE_CHECKING:
@@ -41,10 +42,62 @@ def login(platform: BrowserPlatform) -> None:
     from marqab.settings import load_settings
 
     say(_TERMS)
-    say("Sign in in the window that opens, then close it. Marqab never sees the password.")
+    say("Sign in, then close the window (on a Mac, quit it with Cmd-Q). Marqab sees no password.")
     if not sign_in(load_settings(), platform.value):
         raise MarqabError("The window was closed before the sign-in was finished.")
     say(f"Signed in. If a checkpoint paused it, run `marqab watch resume --platform {platform}`.")
+
+
+@app.command()
+def browse(
+    target: Annotated[
+        str | None,
+        typer.Argument(
+            help="facebook, x, or an address to start at. Default: the one signed in to."
+        ),
+    ] = None,
+    watch: Annotated[str | None, typer.Option(help="Store the posts under this name.")] = None,
+) -> None:
+    """Read Facebook or X by hand, while the public posts that you open are stored."""
+    from marqab.jobs import browsing
+    from marqab.storage.collection.tags import checked_name
+    from marqab.stream.sinks import open_sink
+
+    platform, address = _starting_point(target)
+    watch = watch and checked_name("watch", watch)
+    say(_TERMS)
+    posts, threads = 0, dict[str, "Report"]()
+    with ExitStack() as stack:
+        store = stack.enter_context(opened_store(create=True))
+        sink = stack.enter_context(closing(open_sink(store.settings, store)))
+        stop = stack.enter_context(_stop_on_signal())
+        show = stack.enter_context(
+            _status("Open a public page or thread. Close the window to finish.")
+        )
+        for posts, threads in browsing.browse(store, sink, platform, address, watch, stop):
+            show(f"Stored {posts} posts. {_coverage(list(threads.values())) if threads else ''}")
+    if threads:
+        rows = [
+            asdict(report) | {"coverage": _share(report.collected, report.advertised)}
+            for report in threads.values()
+        ]
+        print_table(rows, ("thread_id", "collected", "advertised", "coverage"))
+        print(_coverage(list(threads.values())))
+    print(f"Stored {posts} posts.")
+
+
+def _starting_point(target: str | None) -> tuple[str, str]:
+    from marqab.crawlers.profiles import signed_in
+    from marqab.crawlers.urls import parse_target
+    from marqab.settings import load_settings
+
+    settings = load_settings()
+    target = target or max(BROWSERS, key=lambda name: signed_in(settings, name) or 0)
+    if (name := target.lower()) in BROWSERS:
+        return name, BROWSERS[name].home
+    if (parsed := parse_target(target)).platform not in BROWSERS:
+        raise MarqabError(f"`browse` is for {' and '.join(BROWSERS)}; use `marqab collect`.")
+    return parsed.platform, parsed.url
 
 
 @app.command()
@@ -96,12 +149,12 @@ def collect(
 
 
 def _once(target: "Target", record: Path | None, format: str, **options: Any) -> None:
-    from marqab.crawlers.recording import Recorder
+    from marqab.crawlers.recording import Recorder, can_record
     from marqab.jobs.collecting import Collection
     from marqab.storage.collection.tags import checked_name
     from marqab.stream.sinks import open_sink
 
-    if record and target.platform not in PAYLOADS:
+    if record and not can_record(target.platform):
         raise MarqabError("A news page is public, so report its address; --record is not needed.")
     options["watch"] = options["watch"] and checked_name("watch", options["watch"])
     with ExitStack() as stack:
@@ -112,6 +165,11 @@ def _once(target: "Target", record: Path | None, format: str, **options: Any) ->
             options["recorder"] = Recorder(stack.enter_context(record.open("w", encoding="utf-8")))
         stop = stack.enter_context(_stop_on_signal())
         visits = _with_progress(Collection(store, sink, target, stop=stop, **options))
+    ignored = dict.fromkeys(name for _, report in visits for name in report.ignored)
+    if record and ignored:
+        say(
+            f"These responses were ignored, and only their shape is recorded: {', '.join(ignored)}."
+        )
     _present(visits, format)
 
 
@@ -131,13 +189,19 @@ def _stop_on_signal() -> Iterator[threading.Event]:
         yield stop
 
 
-def _with_progress(collection: "Collection") -> list[tuple["Target", "Report"]]:
+@contextmanager
+def _status(first: str) -> Iterator[Callable[[str], None]]:
+    """One line that is rewritten in a terminal, and a line each time elsewhere."""
     from rich.console import Console
     from rich.text import Text
 
+    with Console(stderr=True).status(first) as status:
+        yield (lambda text: status.update(Text(text))) if sys.stderr.isatty() else say
+
+
+def _with_progress(collection: "Collection") -> list[tuple["Target", "Report"]]:
     visits: list[tuple[Target, Report]] = []
-    with Console(stderr=True).status("Opening") as status:
-        show = (lambda text: status.update(Text(text))) if sys.stderr.isatty() else say
+    with _status("Opening") as show:
         collection.on_progress = lambda report: show(_progress(report, len(visits)))
         collection.on_wait = lambda until: show(f"Rate limit: waiting until {until:%H:%M} UTC.")
         for visit in collection.run():
@@ -155,9 +219,9 @@ def _progress(report: "Report", number: int) -> str:
 def _coverage(threads: list["Report"]) -> str:
     """Threads that advertise no count stay out of the share, or they would hide what was missed."""
     counted = [thread for thread in threads if thread.advertised is not None]
-    got = sum(thread.collected for thread in counted)
+    got = sum(min(thread.collected, thread.advertised or 0) for thread in counted)
     shown = sum(thread.advertised or 0 for thread in counted)
-    others = sum(thread.collected for thread in threads) - got
+    others = sum(thread.collected for thread in threads if thread.advertised is None)
     if not counted:
         return f"Collected {others} comments; no count was advertised."
     rest = f", and {others} where no count was advertised" if others else ""
@@ -188,7 +252,7 @@ def _present(visits: list[tuple["Target", "Report"]], format: str) -> None:
 def _row(target: "Target", report: "Report") -> dict[str, Any]:
     names = ("outcome", "message", "thread_id", "posts", "requests", "gaps", "ordering", "sections")
     row = {"platform": target.platform, "url": target.url}
-    row |= {name: getattr(report, name) for name in names}
+    row |= {name: getattr(report, name) for name in (*names, "ignored", "official")}
     return row | {
         "advice": report.outcome.advice(target.platform),
         "advertised": report.advertised,
@@ -238,7 +302,7 @@ def _continuously(server: str | None, platforms: list[str], **options: bool) -> 
             say(f"Collecting {' and '.join(chosen)} for {server}. Ctrl-C stops.")
             scheduler.work(desk, settings, stop, chosen, **options)
         else:
-            from marqab.storage.store import open_store
+            from marqab.storage.opening import open_store
 
             store = stack.enter_context(open_store(settings))
             say("Collecting the watches. Ctrl-C stops.")

@@ -1,12 +1,17 @@
 """Commands that run and check a deployment."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from marqab.cli.common import TableOrJson, opened_store
 from marqab.cli.output import print_json, print_table, printable, say
 from marqab.errors import MarqabError, require_extra
+
+if TYPE_CHECKING:
+    from marqab.jobs.doctor import Finding
 
 app = typer.Typer()
 letters = typer.Typer(help="See and retry records that a worker set aside.", no_args_is_help=True)
@@ -59,20 +64,40 @@ def migrate() -> None:
 
 
 @app.command()
-def doctor(format: TableOrJson = "table") -> None:
+def doctor(
+    collect: Annotated[
+        str | None,
+        typer.Option(metavar="TARGET", help="Try one small visit instead, and store nothing."),
+    ] = None,
+    record: Annotated[Path, typer.Option(help="Where --collect writes its recording.")] = Path(
+        "marqab-doctor.jsonl"
+    ),
+    format: TableOrJson = "table",
+) -> None:
     """Check the store, model, broker, browser and sign-ins, and say how to fix each."""
     from marqab.jobs.doctor import examine
     from marqab.settings import load_settings
 
     findings = []
-    for finding in examine(load_settings()):
+    for finding in _try_visit(collect, record) if collect else examine(load_settings()):
         findings.append(finding)
         if format == "table":
-            print(printable(f"{finding.status:<8}{finding.check:<14}{finding.detail}"), flush=True)
+            print(printable(f"{finding.status:<8}{finding.check:<16}{finding.detail}"), flush=True)
     if format == "json":
         print_json([finding._asdict() for finding in findings])
     if any(finding.status == "failed" for finding in findings):
         raise typer.Exit(1)
+
+
+def _try_visit(target: str, record: Path) -> Iterator["Finding"]:
+    from marqab.crawlers.urls import parse_target
+    from marqab.jobs.trial_visit import try_visit
+    from marqab.settings import load_settings
+
+    settings, parsed = load_settings(), parse_target(target)
+    with record.open("w", encoding="utf-8") as file:
+        yield from try_visit(settings, parsed, file)
+    say(f"Nothing was stored. {record} holds no text, name, id or secret, so it is safe to send.")
 
 
 @letters.command("list")

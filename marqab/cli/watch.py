@@ -71,7 +71,7 @@ def list_all(format: TableOrJson = "table") -> None:
     else:
         say("Nothing is watched yet; start with `marqab watch add TARGET`.")
     for watch in watches:
-        if watch.status in ("blocked", "failed"):
+        if watch.status in ("partial", "blocked", "failed"):
             say(f"{watch.name}: {watch.message or watch.outcome} {watch.advice}")
     for pause in pauses:
         until = f" until {pause.until:%Y-%m-%d %H:%M} UTC" if pause.until else ""
@@ -84,7 +84,7 @@ def _row(watch: "WatchStatus") -> dict[str, Any]:
     slowed = " (budget)" if watch.revisit_seconds > watch.interval_seconds else ""
     return asdict(watch) | {
         "last_run": watch.last_run_at and f"{watch.last_run_at:%Y-%m-%d %H:%M} UTC",
-        "coverage": f"{watch.collected} of {watch.advertised}" if watch.threads else None,
+        "coverage": f"{watch.collected} of {watch.advertised}" if watch.advertised else None,
         "revisit": _duration(watch.revisit_seconds) + slowed,
     }
 

@@ -37,20 +37,31 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise MarqabError(f"Cannot read the labels file {path} as UTF-8 TOML: {error}.") from None
+        raise MarqabError(
+            "Cannot read the labels file {path} as UTF-8 TOML: {error}.",
+            path=path,
+            error=str(error),
+        ) from None
 
 
 def _check(own: dict[str, Any], bundled: dict[str, Any], path: Path) -> None:
     for platform, tables in own.items():
         if platform not in bundled or not isinstance(tables, dict):
-            raise MarqabError(f"{path} has [{platform}], but labels are for {', '.join(bundled)}.")
+            raise MarqabError(
+                "{path} has [{platform}], but labels are for {names}.",
+                path=path,
+                platform=platform,
+                names=list(bundled),
+            )
         for name, table in tables.items():
             model = bundled[platform]["selectors" if name == "selectors" else "en"]
             if not isinstance(table, dict) or not all(_fits(model, *i) for i in table.items()):
-                kind = "valid selector" if name == "selectors" else "list of labels"
                 raise MarqabError(
-                    f"In {path}, each key of [{platform}.{name}] must be a {kind}, "
-                    f"and be one of {', '.join(model)}."
+                    "In {path}, the keys of [{table}] must be among {keys}, each with a valid "
+                    "selector or a list of labels.",
+                    path=path,
+                    table=f"{platform}.{name}",
+                    keys=list(model),
                 )
 
 

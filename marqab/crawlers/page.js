@@ -1,5 +1,6 @@
 // One move on a page: click buttons with the wanted labels, or else scroll. It reads no posts.
-async ({ selectors, never, wanted, among, startsWith, attribute, round, most, scroll, visible }) => {
+async (move) => {
+  const { selectors, never, wanted, among, startsWith, attribute, round, most, scroll, visible } = move;
   // Painting what nobody sees is a large part of a browser's work. The layout stays as it is.
   if (!visible) document.documentElement.style.opacity = 0;
   const memory = (window[Symbol.for("marqab")] ??= { clicked: new WeakMap(), tests: new Map() });
@@ -83,9 +84,18 @@ async ({ selectors, never, wanted, among, startsWith, attribute, round, most, sc
     return performance.now() - (last.noticed ??= performance.now()) > 1000;
   };
 
+  // On a revisit, replies are opened only under the comments named, or where that cannot be told.
+  const [isForReplies, changed] = [matcher(move.replies ?? [], "$"), new Set(move.under)];
+  const isWorthIt = (element) => {
+    if (!isForReplies(element.textContent)) return true;
+    const links = [...(rowAbove(element)?.querySelectorAll(selectors.permalink) ?? [])];
+    const ids = links.flatMap((link) => link.search.match(/(?<=comment_id=)\d+\b/g) ?? []);
+    return !ids.length || ids.some((id) => changed.has(id));
+  };
+
   // Menus are drawn outside the dialog that they belong to.
   const root = among === "menu_item" ? document : scope;
-  const buttons = [...root.querySelectorAll(selectors[among])].filter(mayClick);
+  const buttons = [...root.querySelectorAll(selectors[among])].filter(mayClick).filter(isWorthIt);
   // Untried ones first, so that a button that does nothing cannot keep the others waiting.
   buttons.sort((a, b) => memory.clicked.has(a) - memory.clicked.has(b));
   const done = { clicks: 0, scrolled: false, rows: rows.length };

@@ -3,12 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import SplitResult
 
 from marqab.crawlers.outcomes import PlatformError
 from marqab.crawlers.shapes import Parsed
 from marqab.crawlers.target import Target
+from marqab.post import Capture
+
+if TYPE_CHECKING:
+    from marqab.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +24,8 @@ class Payloads:
     parse: Callable[[list[Any]], Parsed]
     # Given the documents, the HTTP status and the body of a response that held no posts.
     failure: Callable[[list[Any], int, str], PlatformError | None]
+    # How those of its ids begin that are other ids in base64.
+    encoded_ids: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,16 +37,33 @@ class Browser:
     cookie: str
     # Takes a `Tab`, and has `run()`.
     steps: Callable[..., Any]
+    # For `marqab browse`: the public posts of a response that belong to the address being read.
+    # It is given the response's name and documents, and the set of that address's threads so far.
+    overheard: Callable[[Target, str, list[Any], set[str]], list[Capture]]
+    # The site refuses a browser that has no window.
+    needs_screen: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Http:
-    """Collection with no browser."""
+    """Collection with no browser. Once its key is set, it is used instead of one."""
 
     # Takes the settings, and has `collect(visit)` and `close()`.
     client: Callable[..., Any]
     # The setting that holds its key, if it needs one.
     key: str | None = None
+    # The key reaches only the team's own accounts, and the client has `serves(visit)`.
+    own_only: bool = False
+    # Reads its answers in a recording, where they differ from the site's.
+    parse: Callable[[list[Any]], Parsed] | None = None
+    # Dollars for each post read, and the setting that caps them by the month.
+    price: float = 0
+    cap: str | None = None
+    # Its terms require that stored posts be checked again. The client has `look_up(visit, ids)`.
+    rechecked: bool = False
+
+    def has_key(self, settings: "Settings") -> bool:
+        return not self.key or bool(getattr(settings, self.key))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +92,10 @@ class Platform:
     # It takes every address that no other platform claims. One site's limit is not another's,
     # several are visited at once, and their lists hold only links.
     any_site: bool = False
+
+    def needs_browser(self, settings: "Settings") -> bool:
+        replaced = self.http and self.http.has_key(settings) and not self.http.own_only
+        return bool(self.browser) and not replaced
 
 
 def lazily(name: str) -> Callable[..., Any]:

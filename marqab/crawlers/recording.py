@@ -5,18 +5,18 @@ safe: the keys, the numbers, the posts' own ids and times, and their text with n
 Requests, headers and cookies are never seen here.
 """
 
+import base64
 import json
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from marqab.crawlers.facebook.parser import COMMENT, FEEDBACK, STORY
-from marqab.crawlers.outcomes import PlatformError
+from marqab.crawlers.outcomes import Outcome, PlatformError, http_error
 from marqab.crawlers.payloads import parse_response
-from marqab.crawlers.registry import PAYLOADS
-from marqab.crawlers.shapes import walk
+from marqab.crawlers.registry import PAYLOADS, PLATFORMS
+from marqab.crawlers.shapes import Parsed, walk
 from marqab.errors import MarqabError
 from marqab.post import Capture
 from marqab.pseudonyms import Pseudonymiser
@@ -25,32 +25,72 @@ VERSION = 1
 _STRUCTURE = {
     *("__typename", "type", "kind", "entryType", "itemType", "cursorType", "conversationSection"),
     *("intent_token", "actionText", "count_reduced", "created_at", "publishedAt", "updatedAt"),
-    *("path", "reason", "likeCountNotliked", "replyCount", "commentCount", "likeCount"),
+    *(
+        "created_time",
+        "timestamp",
+        "visibility",
+        "path",
+        "reason",
+        "likeCountNotliked",
+        "replyCount",
+        "commentCount",
+        "likeCount",
+    ),
 }
-_TEXT = {"text", "full_text", "textOriginal", "content"}
+_TEXT = {"full_text", "textOriginal", "content"}
+# These keys hold other things too, so they are kept only where a post has that very text.
+_SOMETIMES_TEXT = {"text", "message", "caption"}
 _NAME = re.compile("name", re.IGNORECASE)
 _ID = re.compile("id$|id_str$|ids$", re.IGNORECASE)
 _LINK = re.compile(r"https?://\S+|\b[\w.+-]{1,64}@[\w-]+\.\w+")
 
 
+def can_record(platform: str) -> bool:
+    return bool(_parser(platform, official=True))
+
+
+def _parser(platform: str, official: bool) -> Callable[[list[Any]], Parsed] | None:
+    http, payloads = PLATFORMS[platform].http, PLATFORMS[platform].payloads
+    return (http.parse if http and official else None) or (payloads.parse if payloads else None)
+
+
 class Recorder:
-    def __init__(self, file: TextIO) -> None:
-        self._file = file
+    """With `anonymous`, the posts' ids and text are disguised too, so nothing leads to a writer."""
+
+    def __init__(self, file: TextIO, anonymous: bool = False) -> None:
+        self._file, self._anonymous = file, anonymous
         # A key that is thrown away: equal values stay equal, and none can be worked back.
         self._disguise = Pseudonymiser(secrets.token_hex())
         self._names: set[str] = set()
+        self._ids: set[str | None] = set()
 
-    def add(self, platform: str, documents: list[Any], status: int) -> None:
-        if not documents and status < 400:
+    def add(
+        self,
+        platform: str,
+        documents: list[Any],
+        status: int,
+        name: str = "",
+        used: bool = True,
+        official: bool = False,
+    ) -> None:
+        """A response that was not `used` may be someone's messages, so only its shape is kept."""
+        if used and not documents and status < 400:
             return
-        captures = PAYLOADS[platform].parse(documents).captures.values()
-        self._ids = {id_ for c in captures for id_ in (c.id, c.parent_id, c.thread_id)}
+        parse = _parser(platform, official)
+        captures = parse(documents).captures.values() if parse and used else ()
+        self._open = used and not self._anonymous
+        self._encoded = PAYLOADS[platform].encoded_ids if platform in PAYLOADS else ()
+        self._ids.update(id_ for c in captures for id_ in (c.id, c.parent_id, c.thread_id))
         self._texts = {c.text for c in captures}
         self._names.update(name for c in captures for name in c.names)
         self._names.update(_names_in(documents))
-        line = {"marqab_recording": VERSION, "platform": platform, "status": status}
-        print(json.dumps(line | {"documents": self._clean("", documents)}), file=self._file)
-        self._file.flush()
+        facts = {"platform": platform, "name": name, "status": status}
+        self.note(
+            **facts, ignored=not used, official=official, documents=self._clean("", documents)
+        )
+
+    def note(self, **facts: Any) -> None:
+        print(json.dumps({"marqab_recording": VERSION, **facts}), file=self._file, flush=True)
 
     def _clean(self, key: str, value: Any) -> Any:
         if isinstance(value, dict):
@@ -66,15 +106,36 @@ class Recorder:
         return self._digest(key) if re.search(r"\d{5}|\s", key) else key
 
     def _string(self, key: str, value: str) -> str:
-        if key in _STRUCTURE or value in self._ids or value.startswith((COMMENT, FEEDBACK)):
+        if key in _STRUCTURE and not value.startswith(("/", "http")):
             return value
         if key == "entryId":
             return re.sub(r"\d+", "0", value)
-        if key in _TEXT and (key != "text" or value in self._texts):
+        if value.startswith(self._encoded):
+            return self._reencoded(value)
+        if re.fullmatch(r"[\d_]+", value) and _ID.search(key):
+            return self._numbers(value)
+        if self._open and value in self._ids:
+            return value
+        if self._open and (key in _TEXT or (key in _SOMETIMES_TEXT and value in self._texts)):
             present = [name for name in self._names if name in value]
             return self._disguise.mask(_LINK.sub("LINK", value), present)
-        # A story's id has its author's inside it.
-        return (STORY if value.startswith(STORY) else "") + self._digest(value)
+        return self._digest(value)
+
+    def _reencoded(self, value: str) -> str:
+        """Such an id can have its author's inside it."""
+        try:
+            plain = base64.b64decode(value + "==").decode()
+        except ValueError:
+            return self._digest(value)
+        plain = re.sub(r"pfbid\w+", lambda match: self._digest(match[0]), plain)
+        return base64.b64encode(self._numbers(plain).encode()).decode()
+
+    def _numbers(self, value: str) -> str:
+        def disguised(number: re.Match[str]) -> str:
+            kept = self._open and number[0] in self._ids
+            return number[0] if kept else str(int(self._digest(number[0]), 16) % 10**15)
+
+        return re.sub(r"\d+", disguised, value)
 
     def _digest(self, value: str) -> str:
         return self._disguise.pseudonym("", value)
@@ -87,23 +148,34 @@ def _names_in(documents: list[Any]) -> Iterator[str]:
                 yield value.lstrip("@")
 
 
-def _responses(path: Path) -> Iterator[tuple[str, list[Any], int]]:
-    """Each response's platform, documents and HTTP status."""
+def replay(path: Path) -> Iterator[list[Capture] | PlatformError]:
+    """What today's parsers make of each recorded response."""
     with path.open("rb") as lines:
         for line in lines:
             try:
                 saved = json.loads(line)
                 if saved["marqab_recording"] > VERSION:
-                    raise MarqabError(f"{path} was recorded by a newer Marqab; upgrade to read it.")
-                yield saved["platform"], saved["documents"], saved["status"]
+                    raise MarqabError(
+                        "{path} was recorded by a newer Marqab; upgrade to read it.", path=path
+                    )
+                if "documents" in saved:
+                    yield _replayed(saved)
+            except PlatformError as error:
+                yield error
             except (ValueError, KeyError, TypeError):
-                raise MarqabError(f"{path} is not a file from `marqab collect --record`.") from None
+                raise MarqabError(
+                    "{path} is not a file from a recorded visit.",
+                    path=path,
+                    cli="`marqab collect --record` makes one.",
+                ) from None
 
 
-def replay(path: Path) -> Iterator[list[Capture] | PlatformError]:
-    """What today's parsers make of each recorded response."""
-    for platform, documents, status in _responses(path):
-        try:
-            yield parse_response(platform, documents, status)
-        except PlatformError as error:
-            yield error
+def _replayed(saved: dict[str, Any]) -> list[Capture]:
+    platform, documents, status = saved["platform"], saved["documents"], saved["status"]
+    if saved.get("ignored"):
+        raise PlatformError(Outcome.FORMAT_CHANGED, "{name} was ignored.", name=saved["name"])
+    if not (saved.get("official") and (parse := _parser(platform, official=True))):
+        return parse_response(platform, documents, status)
+    if status >= 400:
+        raise http_error(Outcome.UNAVAILABLE, PLATFORMS[platform].title, status, None)
+    return list(parse(documents).captures.values())

@@ -18,7 +18,7 @@ PAYLOADS = {name: each.payloads for name, each in PLATFORMS.items() if each.payl
 
 def named(name: str) -> Platform:
     if name not in PLATFORMS:
-        raise MarqabError(f"The platform must be one of {', '.join(PLATFORMS)}.")
+        raise MarqabError("The platform must be one of {names}.", names=list(PLATFORMS))
     return PLATFORMS[name]
 
 

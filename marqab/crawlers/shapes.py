@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime, timedelta
+from datetime import MAXYEAR, UTC, datetime, timedelta
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from marqab.post import Capture, now
@@ -39,7 +40,7 @@ class Parsed:
         known = self.captures.setdefault(capture.id, capture)
         if known is not capture:
             for name in _MERGED:
-                if getattr(known, name) in (None, "", ()):
+                if getattr(known, name) in (None, "", (), {}):
                     setattr(known, name, getattr(capture, name))
 
 
@@ -123,8 +124,11 @@ def unix_time(value: Any) -> datetime | None:
 
 
 def retry_after(headers: Mapping[str, str] | None) -> datetime | None:
-    seconds = count_at(headers, "retry-after")
-    return None if seconds is None else now() + timedelta(seconds=seconds)
+    """The header holds a number of seconds, or a date."""
+    if (seconds := count_at(headers, "retry-after")) is not None:
+        return now() + timedelta(seconds=seconds)
+    date = parsedate_tz(text_at(headers, "retry-after") or "")
+    return unix_time(mktime_tz(date)) if date and date[0] <= MAXYEAR else None
 
 
 def iso_time(value: Any) -> datetime | None:

@@ -4,16 +4,16 @@ import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from playwright.sync_api import Error, Page, Request, Response
 
+from marqab.crawlers.answers import Answer, name_of, read_answer
 from marqab.crawlers.labels import Labels
 from marqab.crawlers.outcomes import Outcome, PlatformError
-from marqab.crawlers.shapes import documents
 from marqab.crawlers.visit import Visit
+from marqab.translation import Message
 
 # Seconds: for a response; for a page to show what its payload promised; for a click to be heard.
 RESPONSE_TIMEOUT, PATIENCE, CLICK_TIMEOUT = 45.0, 6.0, 0.5
@@ -26,14 +26,6 @@ _MOST_REWINDS, _DWELL_SECONDS = 2, 0.2
 _MOVE = Path(__file__).with_name("page.js").read_text("utf-8")
 _ROUTE = "to => { history.pushState({}, '', to); dispatchEvent(new PopStateEvent('popstate')) }"
 Scroll = Literal["top", "screen", "end", "nudge"]
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    response: Response
-    body: str
-    documents: list[Any]
-    is_page: bool
 
 
 class Tab:
@@ -57,10 +49,16 @@ class Tab:
         self._listeners = ExitStack()
 
     def listen(
-        self, read: Callable[[Answer], None], in_address: Callable[[str], PlatformError | None]
+        self,
+        read: Callable[[Answer], bool],
+        in_address: Callable[[str], PlatformError | None],
+        matters: Callable[[Request], bool] = lambda request: True,
     ) -> None:
-        """`read` takes each answer, and raises PlatformError if it is one."""
-        self._read, self._in_address = read, in_address
+        """`read` says whether an answer was of use, and raises PlatformError if it is one.
+
+        `matters` says whether losing a request leaves a gap.
+        """
+        self._read, self._in_address, self._matters = read, in_address, matters
         listeners: dict[Any, Callable[[Any], None]] = {
             "request": self._on_request,
             "response": self._on_response,
@@ -83,6 +81,9 @@ class Tab:
     def _on_response(self, response: Response) -> None:
         if response.request in self._pending:
             self._pending[response.request] = response
+        elif "json" in response.headers.get("content-type", ""):
+            # If the site has moved its data to another address, this is how a report shows it.
+            self.visit.record(name_of(response.request), [], response.status, used=False)
 
     def _on_finished(self, request: Request) -> None:
         response = self._pending.pop(request, None)
@@ -91,8 +92,11 @@ class Tab:
 
     def _on_failed(self, request: Request) -> None:
         if request in self._pending:
-            del self._pending[request]
-            self._lose(f"A request failed ({request.failure}).")
+            # The browser calls a refusal with no body a failure.
+            if (response := self._pending.pop(request)) and response.status >= 400:
+                self._finished.append(response)
+            elif request.is_navigation_request() or self._matters(request):
+                self._lose(Message("A request failed ({reason}).", reason=request.failure))
 
     def _lose(self, message: str) -> None:
         self.visit.report.gaps += 1
@@ -125,7 +129,14 @@ class Tab:
         # The browser drops the bodies of the old page's responses, so they are read first.
         self.settle()
         self._permit()
-        self.page.goto(url, wait_until="domcontentloaded", timeout=RESPONSE_TIMEOUT * 1000)
+        try:
+            self.page.goto(url, wait_until="domcontentloaded", timeout=RESPONSE_TIMEOUT * 1000)
+        except Error as error:
+            # The response says more than the browser's error does.
+            if "ERR_HTTP_RESPONSE_CODE_FAILURE" in error.message or "interrupted" in error.message:
+                self.settle()
+            if "interrupted" not in error.message:
+                raise
         self.settle()
 
     def route_to(self, path: str) -> None:
@@ -141,29 +152,31 @@ class Tab:
                 self._take(self._finished.popleft())
             elif not self._wait(lambda: self._finished or not self._pending, RESPONSE_TIMEOUT):
                 self._pending.clear()
-                self._lose(f"No answer came in {RESPONSE_TIMEOUT:.0f} seconds.")
+                self._lose(
+                    Message("No answer came in {seconds} seconds.", seconds=round(RESPONSE_TIMEOUT))
+                )
         if error := self._in_address(self.page.url):
             raise error
 
     def _take(self, response: Response) -> None:
         if error := self._in_address(response.url):
             raise error
-        try:
-            body = response.body().decode(errors="replace")
-        except Error:
-            self._lose("A response could not be read.")
+        matters, used = self._matters(response.request), True
+        if not (answer := read_answer(response)):
+            if matters:
+                self._lose(Message("A response could not be read."))
             return
-        answer = Answer(response, body, documents(body), response.request.is_navigation_request())
-        self.visit.record(answer.documents, response.status)
         try:
-            self._read(answer)
+            used = self._read(answer)
         except PlatformError as error:
             if error.outcome is not Outcome.UNAVAILABLE or answer.is_page:
                 raise
-            self._lose(str(error))
+            self._lose(error.message)
         else:
-            if body and not answer.documents and not answer.is_page:
-                self._lose("A response was cut short.")
+            if matters and answer.body and not answer.documents and not answer.is_page:
+                self._lose(Message("A response was cut short."))
+        finally:
+            self.visit.record(answer.name, answer.documents, response.status, used)
 
     def move(
         self,
@@ -266,8 +279,11 @@ class Tab:
         """The likeliest reason why the page did not give what its payload promised."""
         return self.obstacle() or PlatformError(Outcome.FORMAT_CHANGED, message)
 
-    def obstacle(self) -> PlatformError | None:
-        headings = self.page.locator(self.labels.selectors["heading"]).all_text_contents()
+    def obstacle(self, anywhere: bool = False) -> PlatformError | None:
+        """Look `anywhere` only on a page with no posts, since a post may quote the same words."""
+        headings = self.page.locator(
+            "body" if anywhere else self.labels.selectors["heading"]
+        ).all_inner_texts()
         shown = " ".join(headings).replace("’", "'").casefold()
         if any(words.casefold() in shown for words in self.labels.words["blocked"]):
             return PlatformError(Outcome.CHECKPOINT, "The site says that the account is blocked.")

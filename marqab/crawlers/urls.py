@@ -6,6 +6,7 @@ from urllib.parse import SplitResult, urlsplit
 from marqab.crawlers.registry import PLATFORMS, named, owner_of
 from marqab.crawlers.target import Target, is_under, query_of
 from marqab.errors import MarqabError
+from marqab.translation import Message
 
 MAX_LENGTH = 4000
 # Copying from right-to-left text brings direction marks with it.
@@ -15,7 +16,7 @@ _TWO_ADDRESSES = re.compile(r"://\S+\s.*://", re.DOTALL)
 # What ends the sentence that a link was copied from.
 _PUNCTUATION = ".,;:!?)]\"'»”،؛؟"
 _UNSUPPORTED = (
-    *("instagram.com", "tiktok.com", "t.me", "telegram.me", "whatsapp.com", "threads.net"),
+    *("tiktok.com", "t.me", "telegram.me", "whatsapp.com", "threads.net"),
     *("threads.com", "snapchat.com", "linkedin.com", "reddit.com", "messenger.com"),
 )
 
@@ -27,7 +28,7 @@ def parse_target(text: str, platform: str | None = None) -> Target:
     The default is X.
     """
     if len(text) > MAX_LENGTH:
-        raise MarqabError(f"An address may have {MAX_LENGTH} characters at most.")
+        raise MarqabError("An address may have {most:,} characters at most.", most=MAX_LENGTH)
     if _TWO_ADDRESSES.search(text):
         raise MarqabError("Give one address at a time.")
     text = _INVISIBLE.sub("", text).strip().lstrip("<").rstrip(">").replace("&amp;", "&")
@@ -41,8 +42,9 @@ def parse_target(text: str, platform: str | None = None) -> Target:
     if site and text.strip("#@") and (target := site.from_words(text)):
         return target
     raise MarqabError(
-        f"{text!r} is not something to collect: give the address of a Facebook, X, YouTube or "
-        "news page, a #hashtag, an @account, or x:WORDS for a search."
+        "{text!r} is not something to collect: give the address of a Facebook, X, YouTube or "
+        "news page, a #hashtag, an @account, or x:WORDS for a search.",
+        text=text,
     )
 
 
@@ -55,14 +57,19 @@ def _from_address(text: str) -> Target:
         raise MarqabError("Open the t.co link in a browser and give the address that it leads to.")
     if is_under(url, *_UNSUPPORTED):
         raise MarqabError(
-            f"Marqab collects Facebook, X, YouTube and news sites, not {url.hostname}; "
-            "`marqab import` reads exports from other places."
+            "Marqab does not collect {host}; import an export from it instead.",
+            host=url.hostname,
+            cli="`marqab import` reads them.",
         )
     # Search words, and a newspaper's paths, may end in punctuation of their own.
     whole = site.any_site or "q" in query_of(url)
     if target := site.from_url(url if whole else _split(text.rstrip(_PUNCTUATION))):
         return target
-    raise MarqabError(f"{text} is not a form that Marqab collects: give {site.forms}.")
+    raise MarqabError(
+        "{text} is not a form that Marqab collects: give {forms}.",
+        text=text,
+        forms=Message(site.forms),
+    )
 
 
 def _split(text: str) -> SplitResult:
@@ -72,7 +79,9 @@ def _split(text: str) -> SplitResult:
     except ValueError:
         valid = False
     if not valid or " " in url.netloc:
-        raise MarqabError(f"{text!r} is not a web address; it should start with https://.")
+        raise MarqabError(
+            "{text!r} is not a web address; it should start with https://.", text=text
+        )
     if url.username:
         raise MarqabError("Remove the user name and password from the address.")
     return url

@@ -3,23 +3,33 @@
 import random
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Protocol
 
+from marqab.crawlers.known import Known
 from marqab.crawlers.outcomes import Outcome, PlatformError
 from marqab.crawlers.recording import Recorder
 from marqab.crawlers.registry import PLATFORMS
 from marqab.crawlers.target import Found, Target
 from marqab.post import MAX_TEXT_LENGTH, Capture
+from marqab.translation import Message
 
 FIRST_POSTS = 20
 _FLUSH_POSTS, _FLUSH_SECONDS = 500, 1.0
 # Pinned and ranked posts come out of order, so one old post does not mean the rest are old.
-_OLD_IN_A_ROW = 10
+_OLD_IN_A_ROW, _OLD_IN_A_ROW_IF_RANKED, _KNOWN_IN_A_ROW = 10, 30, 5
+# How far a revisit looks among known comments for new replies to them.
+_REQUESTS_A_NEW_COMMENT, _LEAST_ALLOWANCE = 5, 10
+_MOST_IGNORED = 20
+RANKED = "ranked"
 # Fewer posts than this may all be stickers or pictures.
 _ENOUGH_TO_TELL = 8
+_LACKING = {
+    "author_id": Message("Most posts came with no author; that field may have moved."),
+    "created_at": Message("Most posts came with no date; that field may have moved."),
+}
 
 
 @dataclass(slots=True)
@@ -38,6 +48,12 @@ class Report:
     requests: int = 0
     newest: datetime | None = None
     found: list[Found] = field(default_factory=list)
+    # The names of the responses that held nothing of use.
+    ignored: list[str] = field(default_factory=list)
+    # Read through the platform's official API.
+    official: bool = False
+    # False for a revisit that counted on what was known.
+    whole: bool = True
 
 
 class Host(Protocol):
@@ -51,6 +67,9 @@ class Host(Protocol):
 
     def hold(self, until: datetime) -> None:
         """Wait out a rate limit."""
+
+    def reserve(self, posts: int) -> int:
+        """Pay for so many posts, or as many as the spending cap allows. Below 0 is a refund."""
 
     def sleep(self, seconds: float) -> None: ...
 
@@ -66,14 +85,21 @@ class Visit:
     recorder: Recorder | None = None
     # Posts' own links, by target address. They name their writers, so they are never stored.
     links: dict[str, str] = field(default_factory=dict)
+    recall: Callable[[str], Known | None] = lambda thread_id: None
+    known: Known = field(default_factory=Known)
     report: Report = field(default_factory=Report)
-    seen: dict[str, Capture] = field(default_factory=dict)
+    # The platform sent the same page again.
+    looped: bool = False
+    # Both of these take in what is known, as well as what was seen.
+    parents: dict[str, str | None] = field(default_factory=dict)
     children: Counter[str | None] = field(default_factory=Counter)
+    seen: dict[str, Capture] = field(default_factory=dict)
     _waiting: list[Capture] = field(default_factory=list)
     _flushed_at: float = 0
     _paced: int = 0
     _listed: set[str] = field(default_factory=set)
     _old_in_a_row: int = 0
+    _known_in_a_row: int = 0
 
     @property
     def address(self) -> str:
@@ -81,7 +107,43 @@ class Visit:
 
     @property
     def comments(self) -> int:
-        return len(self.seen) - (self.report.thread_id in self.seen)
+        return len(self.parents) - (self.report.thread_id in self.parents)
+
+    def open_thread(self, thread_id: str) -> None:
+        """Call before keeping any comment, so that those already stored are not looked for."""
+        if not self.report.thread_id:
+            self.report.thread_id = thread_id
+            if (known := self.recall(thread_id)) and known.may_stop_early:
+                self.count_on(known)
+
+    def count_on(self, known: Known) -> None:
+        self.known, self.report.whole = known, False
+        self.parents.update(known.parents)
+        self.children.update(known.parents.values())
+        self.report.collected = self.comments
+
+    def note_newest(self, comments: Iterable[Capture]) -> None:
+        """Give each page of a list that runs from the newest comment to the oldest."""
+        for comment in comments:
+            if self._known_in_a_row < _KNOWN_IN_A_ROW:
+                self._known_in_a_row = (
+                    self._known_in_a_row + 1 if comment.id in self.known.parents else 0
+                )
+
+    def caught_up(self, count_is_whole: bool = True) -> bool:
+        """The list has reached what is known, and going on is not worth its requests.
+
+        `count_is_whole` says that the advertised count takes in replies at every depth.
+        """
+        known, advertised = self.known, self.report.advertised or 0
+        if self._known_in_a_row < _KNOWN_IN_A_ROW:
+            return False
+        if count_is_whole and advertised - self.comments <= known.shortfall:
+            return True
+        new = max(self.comments, advertised - known.shortfall) - len(known.parents)
+        return self.report.requests >= min(
+            _REQUESTS_A_NEW_COMMENT * new, max(known.allowance, _LEAST_ALLOWANCE)
+        )
 
     def keep(self, captures: Iterable[Capture]) -> int:
         """Queue whatever is new or changed for delivery, and return how many are new."""
@@ -102,7 +164,9 @@ class Visit:
         return len(self.seen) - before
 
     def _count(self, capture: Capture) -> None:
-        self.children[capture.parent_id] += 1
+        if capture.id not in self.parents:
+            self.parents[capture.id] = capture.parent_id
+            self.children[capture.parent_id] += 1
         times = filter(None, (self.report.newest, capture.created_at))
         self.report.newest = max(times, default=None)
 
@@ -111,9 +175,16 @@ class Visit:
             self.host.deliver(self._waiting, self.report)
             self._waiting, self._flushed_at = [], time.monotonic()
 
-    def record(self, documents: list[Any], status: int = 200) -> None:
+    def record(self, name: str, documents: list[Any], status: int = 200, used: bool = True) -> None:
+        ignored = self.report.ignored
+        if not used:
+            if name in ignored or len(ignored) >= _MOST_IGNORED:
+                return
+            ignored.append(name)
         if self.recorder:
-            self.recorder.add(self.target.platform, documents, status)
+            self.recorder.add(
+                self.target.platform, documents, status, name, used, self.report.official
+            )
 
     def permit(self) -> int:
         """Call before anything that may make a request. Returns how many may go at once."""
@@ -146,7 +217,8 @@ class Visit:
 
     @property
     def listed_enough(self) -> bool:
-        return len(self._listed) >= self.limit or self._old_in_a_row >= _OLD_IN_A_ROW
+        enough = _OLD_IN_A_ROW_IF_RANKED if self.report.ordering == RANKED else _OLD_IN_A_ROW
+        return len(self._listed) >= self.limit or self._old_in_a_row >= enough
 
     def judge_list(self, looped: bool = False) -> None:
         gaps, posts = self.report.gaps, list(self.seen.values())
@@ -155,17 +227,22 @@ class Visit:
             raise PlatformError(Outcome.FORMAT_CHANGED, "Most of the list could not be read.")
         self._check_fields(posts)
         if len(posts) >= _ENOUGH_TO_TELL and not any(post.text for post in posts):
-            self.report.message = "Every post came with no text; that field may have moved."
-        if looped:
+            self.report.message = Message(
+                "Every post came with no text; that field may have moved."
+            )
+        if looped or self.looped:
             self.report.outcome = Outcome.LOOPING
 
     def judge_thread(self, looped: bool = False, lacking: bool = False) -> None:
         """Running out of pages is not proof of having everything: the counts decide."""
-        report = self.report
-        if report.advertised and not report.collected:
-            message = f"The thread advertises {report.advertised} comments and none could be read."
-            raise PlatformError(Outcome.FORMAT_CHANGED, message)
+        report, looped = self.report, looped or self.looped
         comments = [post for post in self.seen.values() if post.id != report.thread_id]
+        if report.advertised and not (report.collected and comments):
+            raise PlatformError(
+                Outcome.FORMAT_CHANGED,
+                "The thread advertises {count:,} comments and none could be read.",
+                count=report.advertised,
+            )
         if len(comments) >= _ENOUGH_TO_TELL and not any(comment.text for comment in comments):
             raise PlatformError(Outcome.FORMAT_CHANGED, "Every comment came with no text.")
         self._check_fields(comments)
@@ -177,6 +254,6 @@ class Visit:
         # Newspapers often show neither.
         if len(posts) < _ENOUGH_TO_TELL or PLATFORMS[self.target.platform].any_site:
             return
-        for name, words in (("author_id", "author"), ("created_at", "date")):
+        for name, warning in _LACKING.items():
             if sum(not getattr(post, name) for post in posts) * 2 > len(posts):
-                self.report.message = f"Most posts came with no {words}; that field may have moved."
+                self.report.message = warning

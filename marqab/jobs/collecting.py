@@ -18,7 +18,7 @@ from marqab.jobs.dispatch import GRANT
 from marqab.jobs.watches import platform_pauses
 from marqab.post import Capture, Sink, now
 from marqab.storage.collection import pauses
-from marqab.storage.collection.watches import public_names
+from marqab.storage.keys import pseudonymiser_for
 from marqab.storage.store import Store
 
 # After any other failure the next thread would fare no better, or would put the account at risk.
@@ -42,7 +42,7 @@ class Collection:
     on_wait: Callable[[datetime], None] = lambda until: None
 
     def run(self) -> Iterator[tuple[Target, Report]]:
-        self.store.pseudonymiser()
+        pseudonymiser_for(self.store)
         self._obey_pause()
         with Collector(self.store.settings, self.target.platform, self.visible) as collector:
             first = self._visit(collector, self.target)
@@ -60,8 +60,8 @@ class Collection:
             if (pause.platform, pause.collector) == (self.target.platform, pauses.EVERYONE):
                 if pause.until and follow_up.worth_waiting_for(pause.until):
                     return self.hold(pause.until)
-                until = f" (until {pause.until:%Y-%m-%d %H:%M} UTC)" if pause.until else ""
-                raise MarqabError(f"{pause.message}{until} {pause.advice}")
+                until = f"(until {pause.until:%Y-%m-%d %H:%M} UTC) " if pause.until else ""
+                raise MarqabError("{message}", message=pause.message, cli=until + pause.advice)
         return None
 
     def _visit(self, collector: Collector, target: Target) -> Report:
@@ -74,15 +74,19 @@ class Collection:
         return report
 
     def deliver(self, captures: Sequence[Capture], report: Report) -> None:
-        public = [*public_names(self.store), *filter(None, [self.target.public_name])]
-        protect = self.store.pseudonymiser(public).protect
+        public = filter(None, [self.target.public_name])
+        protect = pseudonymiser_for(self.store, public).protect
         watches = (self.watch,) if self.watch else ()
-        self.sink.send([protect(capture, watches) for capture in captures])
+        posts = [protect(capture, watches) for capture in captures]
+        follow_up.store_posts(self.store, self.sink, posts, report.official)
         self.on_progress(report)
 
     def permit(self, report: Report) -> int:
         self.sleep(0)
         return GRANT
+
+    def reserve(self, posts: int) -> int:
+        return follow_up.reserve(self.store, self.store.settings, self.target.platform, posts)
 
     def hold(self, until: datetime) -> None:
         if not follow_up.worth_waiting_for(until):

@@ -10,17 +10,19 @@ from typing import Any, Protocol
 import psutil
 
 from marqab.crawlers import revisits
+from marqab.crawlers.known import Known
 from marqab.crawlers.outcomes import Outcome
 from marqab.crawlers.profiles import signed_in
-from marqab.crawlers.registry import BROWSERS
+from marqab.crawlers.registry import PLATFORMS
 from marqab.crawlers.target import Target
 from marqab.crawlers.visit import FIRST_POSTS, Report
 from marqab.errors import NotFoundError
 from marqab.jobs import follow_up
 from marqab.post import Capture, Sink, now
 from marqab.settings import Settings
-from marqab.storage.collection import leases, pauses
+from marqab.storage.collection import coverage, leases, pauses
 from marqab.storage.collection.watches import public_names
+from marqab.storage.keys import pseudonymiser_for
 from marqab.storage.store import Store
 
 # The most requests granted at once, and the most new posts taken from a list in one visit.
@@ -57,7 +59,13 @@ class Desk(Protocol):
     def renew(self, lease: str, requests: int, limited_until: datetime | None = None) -> int:
         """Count the requests made since the last call, and return how many may be made now."""
 
-    def send(self, lease: str, captures: Sequence[Capture]) -> None: ...
+    def recall(self, lease: str, thread_id: str) -> Known | None:
+        """What the job's watch has of a thread that it has read before."""
+
+    def reserve(self, lease: str, posts: int) -> int:
+        """As `Host.reserve`."""
+
+    def send(self, lease: str, captures: Sequence[Capture], official: bool = False) -> None: ...
 
     def finish(self, lease: str, requests: int, report: Report) -> None: ...
 
@@ -98,18 +106,37 @@ class StoreDesk:
             raise LeaseEndedError("Collection was paused.")
         return self._allowance(job.platform)
 
-    def send(self, lease: str, captures: Sequence[Capture]) -> None:
+    def recall(self, lease: str, thread_id: str) -> Known | None:
         job = self._held(lease)
-        protect = self.store.pseudonymiser(public_names(self.store)).protect
+        rows = job.visited_at and coverage.stored_comments(
+            self.store, job.platform, thread_id, job.watch
+        )
+        if not rows or all(row.id != thread_id for row in rows):
+            return None
+        return Known(
+            parents={row.id: row.parent_id for row in rows if row.id != thread_id},
+            replies={row.id: row.replies for row in rows if row.replies},
+            advertised=job.advertised,
+            allowance=job.requests,
+            whole_read_due=revisits.is_whole_read_due(job.whole_at, job.active_at),
+        )
+
+    def reserve(self, lease: str, posts: int) -> int:
+        return follow_up.reserve(self.store, self.settings, self._held(lease).platform, posts)
+
+    def send(self, lease: str, captures: Sequence[Capture], official: bool = False) -> None:
+        job = self._held(lease)
+        protect = pseudonymiser_for(self.store).protect
         own = (replace(capture, platform=job.platform) for capture in captures)
-        self.sink.send([protect(capture, (job.watch,), not job.first_pass) for capture in own])
+        posts = [protect(capture, (job.watch,), not job.first_pass) for capture in own]
+        follow_up.store_posts(self.store, self.sink, posts, official)
 
     def finish(self, lease: str, requests: int, report: Report) -> None:
         job = self._held(lease, requests)
         follow_up.note_signal(self.store, job.platform, report, self.collector)
         if report.outcome is Outcome.INTERRUPTED or report.outcome is Outcome.BUSY:
             with self.store.write() as connection:
-                leases.end_lease(connection, lease)
+                leases.end_lease(connection, lease, whole_at=None)
         else:
             follow_up.finish_job(self.store, self.settings, job, report)
 
@@ -125,7 +152,7 @@ class StoreDesk:
             return 0
         budget = revisits.hourly_budget(self.settings, platform)
         left = budget - pauses.spent(self.store, platform)
-        if platform in BROWSERS:
+        if PLATFORMS[platform].needs_browser(self.settings):
             # Otherwise a backlog would spend the hour at once, and leave the rest of it unwatched.
             left = min(left, ceil(budget / 4) - pauses.spent(self.store, platform, _QUARTER_HOUR))
         return max(0, min(left, GRANT))
@@ -136,7 +163,8 @@ class StoreDesk:
 
     def _left_to_remote(self, platform: str) -> bool:
         """A server with no sign-in would only fail at the jobs that a laptop is there for."""
-        if self.remote or platform not in BROWSERS or signed_in(self.settings, platform):
+        needs_browser = PLATFORMS[platform].needs_browser(self.settings)
+        if self.remote or not needs_browser or signed_in(self.settings, platform):
             return False
         seen = self.store.get_state(f"remote collector {platform}")
         return bool(seen) and now() - datetime.fromisoformat(seen) < _REMOTE_FOR

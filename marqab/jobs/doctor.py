@@ -14,6 +14,7 @@ from marqab.jobs.watches import platform_pauses
 from marqab.settings import Settings
 from marqab.storage.collection.dead_letters import count_dead_letters
 from marqab.storage.collection.heartbeats import pipeline_status
+from marqab.storage.collection.pauses import posts_bought
 from marqab.storage.collection.watches import read_watches
 from marqab.storage.keys import pseudonymiser_for
 from marqab.storage.opening import NoStoreError, open_store
@@ -137,16 +138,27 @@ class _Doctor:
         own = [watch for watch in watches if watch.platform == platform and not watch.paused]
         if failing := [watch.name for watch in own if watch.status in ("blocked", "failed")]:
             return "failed", f"Not collected: {', '.join(failing)}; `marqab watch list` says why."
+        if losing := [watch.name for watch in own if watch.failing_threads]:
+            return "note", f"Missing posts: {', '.join(losing)}; `marqab watch list` says why."
         return self._access(platform)
 
     def _access(self, platform: str) -> Verdict:
-        if platform in BROWSERS:
+        http = PLATFORMS[platform].http
+        if PLATFORMS[platform].needs_browser(self.settings):
             load_labels(platform, self.settings.labels_file)
+            if BROWSERS[platform].needs_screen and not profiles.has_screen():
+                return "note", "No screen here: use `marqab collect --server`, or the official API."
             if not (when := profiles.signed_in(self.settings, platform)):
                 return "note", f"Not signed in here: run `marqab login {platform}` to collect it."
             return "ok", f"Signed in on {datetime.fromtimestamp(when, UTC):%Y-%m-%d}."
-        if (http := PLATFORMS[platform].http) and http.key and not getattr(self.settings, http.key):
+        if http and http.key and not http.has_key(self.settings):
             return "note", f"No API key: set MARQAB_{http.key.upper()} to collect it."
+        if http and http.cap and self.store:
+            spent, cap = (
+                posts_bought(self.store, platform) * http.price,
+                getattr(self.settings, http.cap),
+            )
+            return "ok", f"The official API; ${spent:.2f} of this month's ${cap:g} is spent."
         return "ok", "Needs no sign-in."
 
 

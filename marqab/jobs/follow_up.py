@@ -1,24 +1,28 @@
 """What follows from a visit: coverage, pauses, new jobs and the time of the next visit."""
 
 import socket
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime, timedelta
+from math import ceil
 from typing import Any
 
 from sqlalchemy import Connection
 
 from marqab.crawlers import revisits
+from marqab.crawlers.known import WORTH_SPARING
 from marqab.crawlers.outcomes import Outcome
 from marqab.crawlers.registry import PLATFORMS
 from marqab.crawlers.target import Target
 from marqab.crawlers.urls import parse_target
 from marqab.crawlers.visit import Report
 from marqab.errors import MarqabError
-from marqab.post import now
+from marqab.post import Post, Sink, now
 from marqab.settings import Settings
-from marqab.storage.collection import coverage, leases, pauses
-from marqab.storage.collection.watches import ROOT
+from marqab.storage.collection import api_posts, coverage, leases, pauses
+from marqab.storage.collection.watches import ROOT, TOO_FEW_TO_TELL
 from marqab.storage.store import Store
+from marqab.translation import Message
 
 THIS_MACHINE = socket.gethostname()
 # X's windows are a quarter of an hour. A visit waits that long, and gives way to anything longer.
@@ -27,14 +31,15 @@ _UNKNOWN_RESET, _LONGEST_RESET = timedelta(hours=1), timedelta(hours=26)
 _COLLECTOR_PAUSES = {
     Outcome.LOGIN_WALL: timedelta(minutes=30),
     Outcome.NOT_SET_UP: timedelta(minutes=30),
+    Outcome.FORBIDDEN: timedelta(days=1),
     Outcome.BUSY: timedelta(seconds=30),
 }
-_LIMITS = (Outcome.RATE_LIMIT, Outcome.QUOTA)
-_BLOCKS = (*_LIMITS, Outcome.CHECKPOINT, Outcome.LOGIN_WALL, Outcome.NOT_SET_UP)
-_LASTING = (Outcome.GONE, Outcome.REFUSED)
-_MOST_FAILURES = 10
-# One or two replies may all be from private accounts, which says nothing about the watch.
-_TOO_FEW_TO_TELL = 5
+_LIMITS = (Outcome.RATE_LIMIT, Outcome.QUOTA, Outcome.SPENDING_CAP)
+_BLOCKS = (*_LIMITS, Outcome.CHECKPOINT, Outcome.LOGIN_WALL, Outcome.NOT_SET_UP, Outcome.FORBIDDEN)
+# A thread is given up only after so many failures over so long, since an outage can look like 404.
+_MOST_FAILURES, _FAILING_FOR = 5, timedelta(days=3)
+# The share of a whole read's requests that a revisit may spend looking for new replies.
+_REVISIT_SHARE = 0.2
 _FAILED_THREADS_THAT_TELL = 3
 
 
@@ -43,7 +48,7 @@ def worth_waiting_for(until: datetime | None) -> bool:
 
 
 def note_rate_limit(store: Store, platform: str, until: datetime) -> None:
-    message = f"{PLATFORMS[platform].title} has limited requests."
+    message = Message("{site} has limited requests.", site=Message(PLATFORMS[platform].title))
     note_signal(store, platform, Report(Outcome.RATE_LIMIT, message, until))
 
 
@@ -60,6 +65,22 @@ def note_signal(store: Store, platform: str, report: Report, collector: str = ""
         pauses.pause_platform(store, platform, outcome, message, until, collector)
 
 
+def reserve(store: Store, settings: Settings, platform: str, posts: int) -> int:
+    http = PLATFORMS[platform].http
+    if not (http and http.cap):
+        return posts
+    return pauses.reserve_posts(
+        store, platform, posts, round(getattr(settings, http.cap) / http.price)
+    )
+
+
+def store_posts(store: Store, sink: Sink, posts: Sequence[Post], official: bool) -> None:
+    # Noted first, so that no crash leaves a post that is never checked again.
+    if official and posts and (http := PLATFORMS[posts[0].platform].http) and http.rechecked:
+        api_posts.note_checked(store, posts)
+    sink.send(posts)
+
+
 def note_coverage(connection: Connection, platform: str, report: Report) -> None:
     if report.thread_id:
         facts = ("thread_id", "advertised", "collected", "outcome", "ordering", "gaps", "sections")
@@ -72,16 +93,19 @@ def finish_job(store: Store, settings: Settings, job: Any, report: Report) -> No
     changes = (
         _after_success(job, report, stretch) if report.outcome.ok else _after_failure(job, report)
     )
+    changes |= {"outcome": report.outcome, "message": report.message or None}
     if report.thread_id:
         changes["collected"] = max(report.collected, job.collected or 0)
         changes["advertised"] = job.advertised if report.advertised is None else report.advertised
     with store.write() as connection:
-        state = _watch_state(job, report, changes["due_at"])
-        leases.update_watch(connection, job.watch, **_unless_threads_fail(connection, job, state))
+        # The watch first, as everywhere, so that two collectors cannot deadlock.
+        leases.update_watch(connection, job.watch, last_run_at=now())
         leases.end_lease(connection, job.lease, **changes)
         note_coverage(connection, job.platform, report)
         if job.thread == ROOT:
             leases.add_threads(connection, job.watch, _threads(job, report))
+        if state := _watch_state(connection, job, report, changes["due_at"]):
+            leases.update_watch(connection, job.watch, **state)
         if job.thread == ROOT or not report.outcome.ok:
             run = {
                 name: getattr(report, name) for name in ("outcome", "message", "posts", "requests")
@@ -97,7 +121,7 @@ def _after_success(job: Any, report: Report, stretch: float) -> dict[str, Any]:
     active_at = now() if grew or not report.thread_id else min(known, now())
     interval = revisits.thread_interval(job.priority, now() - active_at)
     retired = job.thread != ROOT and now() - active_at > revisits.RETIRED_AFTER
-    return {
+    changes: dict[str, Any] = {
         "due_at": None if retired else now() + interval * stretch,
         "interval_seconds": interval.total_seconds(),
         "visited_at": job.leased_at,
@@ -105,43 +129,62 @@ def _after_success(job: Any, report: Report, stretch: float) -> dict[str, Any]:
         "requests": max(report.requests, 1),
         "first_pass": False,
         "failures": 0,
+        "failing_since": None,
     }
+    if report.thread_id and report.whole:
+        changes["whole_at"] = job.leased_at
+        if report.collected >= WORTH_SPARING:
+            changes["requests"] = ceil(changes["requests"] * _REVISIT_SHARE)
+    elif report.thread_id:
+        changes["requests"] = max(job.requests, report.requests)
+    elif PLATFORMS[job.platform].any_site:
+        # From now on, a page that is no list at this address is an outage and not an article.
+        changes |= {"kind": "list", "collected": None}
+    return changes
 
 
 def _after_failure(job: Any, report: Report) -> dict[str, Any]:
     if report.outcome in _BLOCKS and not PLATFORMS[job.platform].any_site:
         # The pause holds it back, and it is first in line afterwards.
-        return {"due_at": job.due_at}
-    lasting, failures = report.outcome in _LASTING, job.failures + 1
-    wait = revisits.LONGEST_INTERVAL if lasting else revisits.retry_interval(failures)
-    given_up = job.thread != ROOT and (lasting or failures >= _MOST_FAILURES)
-    wait = max(wait, min((report.until or now()) - now(), revisits.LONGEST_INTERVAL))
-    changes = {"failures": failures, "interval_seconds": wait.total_seconds()}
-    # A thread that always fails near its end has still been seen, so what is new in it is live.
-    changes["first_pass"] = job.first_pass and not report.collected
-    return changes | {"due_at": None if given_up else now() + wait}
+        return {"due_at": job.due_at} | ({"whole_at": None} if report.thread_id else {})
+    failures, since = job.failures + 1, job.failing_since or now()
+    given_up = job.thread != ROOT and failures >= _MOST_FAILURES and now() - since >= _FAILING_FOR
+    asked_for = min((report.until or now()) - now(), revisits.LONGEST_INTERVAL)
+    wait = max(revisits.retry_interval(failures), asked_for)
+    return {
+        "due_at": None if given_up else now() + wait,
+        "interval_seconds": max(wait, revisits.SHORTEST_INTERVAL[job.priority]).total_seconds(),
+        "failures": failures,
+        "failing_since": since,
+        "whole_at": None,
+        # A thread that always fails near its end has still been seen, so what is new in it is live.
+        "first_pass": job.first_pass and not report.collected,
+    }
 
 
-def _watch_state(job: Any, report: Report, due_at: datetime | None) -> dict[str, Any]:
-    outcome, state = report.outcome, {"last_run_at": now()}
+def _watch_state(
+    connection: Connection, job: Any, report: Report, due_at: datetime | None
+) -> dict[str, Any]:
+    outcome, is_root = report.outcome, job.thread == ROOT
     verdict = {"outcome": outcome, "message": report.message or None}
-    if outcome.ok and job.thread == ROOT and due_at:
-        interval = (due_at - now()).total_seconds()
-        return state | verdict | {"status": "ok", "last_ok_at": now(), "interval_seconds": interval}
     if outcome in _BLOCKS:
-        return state | verdict | {"status": "blocked"}
-    telling = outcome is Outcome.FORMAT_CHANGED and (
-        report.advertised is None or report.advertised >= _TOO_FEW_TO_TELL
+        return verdict | {"status": "blocked"}
+    telling = (
+        outcome is Outcome.FORMAT_CHANGED
+        and (report.advertised or TOO_FEW_TO_TELL) >= TOO_FEW_TO_TELL
     )
-    return state | verdict | {"status": "failed"} if job.thread == ROOT or telling else state
-
-
-def _unless_threads_fail(connection: Connection, job: Any, state: dict[str, Any]) -> dict[str, Any]:
-    """A list that can still be read must not hide that none of its threads can."""
-    failure = state.get("status") == "ok" and coverage.thread_failure(
-        connection, job.watch, _FAILED_THREADS_THAT_TELL, _TOO_FEW_TO_TELL
-    )
-    return {"last_run_at": now(), "status": "failed", **failure} if failure else state
+    if (is_root and not outcome.ok) or telling:
+        return verdict | {"status": "failed"}
+    if not leases.list_is_read(connection, job.watch):
+        return {}
+    # A list that can still be read must not hide that its threads cannot.
+    if failure := coverage.thread_failure(connection, job.watch, _FAILED_THREADS_THAT_TELL):
+        return failure | {"status": "failed"}
+    if is_root and due_at:
+        interval = (due_at - now()).total_seconds()
+        return verdict | {"status": "ok", "last_ok_at": now(), "interval_seconds": interval}
+    recovered = outcome.ok and job.status == "failed"
+    return verdict | {"status": "ok", "last_ok_at": now()} if recovered else {}
 
 
 def _threads(job: Any, report: Report) -> list[dict[str, Any]]:

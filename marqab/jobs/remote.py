@@ -17,6 +17,7 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
+from marqab.crawlers.known import Known
 from marqab.crawlers.visit import Report
 from marqab.errors import MarqabError
 from marqab.jobs.dispatch import Job, LeaseEndedError
@@ -24,11 +25,13 @@ from marqab.jobs.scheduler import RefusedError
 from marqab.post import Capture
 from marqab.pseudonyms import Pseudonymiser
 from marqab.settings import Settings
+from marqab.translation import pack
 
 RETRY_SECONDS = (1, 2, 5, 10, 20, 30, 30, 30)
 # Under the server's limit on a request's size.
 _MOST_BYTES = 2_000_000
 _JOB: TypeAdapter[Job | None] = TypeAdapter(Job | None)
+_KNOWN: TypeAdapter[Known | None] = TypeAdapter(Known | None)
 
 log = logging.getLogger(__name__)
 
@@ -64,18 +67,28 @@ class RemoteDesk:
         body = {"requests": requests, "limited_until": limited_until}
         return int(self._post(f"/leases/{lease}/renew", body)["requests"])
 
-    def send(self, lease: str, captures: Sequence[Capture]) -> None:
+    def recall(self, lease: str, thread_id: str) -> Known | None:
+        return _KNOWN.validate_python(
+            self._post(f"/leases/{lease}/known", {"thread_id": thread_id})
+        )
+
+    def reserve(self, lease: str, posts: int) -> int:
+        # Not sent again: a refund that arrived twice would let the bill pass the cap.
+        return int(self._post(f"/leases/{lease}/reserve", {"posts": posts}, retries=())["posts"])
+
+    def send(self, lease: str, captures: Sequence[Capture], official: bool = False) -> None:
         # JSON spends six bytes on an Arabic letter.
         if len(captures) > 1 and sum(6 * len(c.text) + 600 for c in captures) > _MOST_BYTES:
-            self.send(lease, captures[: len(captures) // 2])
-            self.send(lease, captures[len(captures) // 2 :])
+            self.send(lease, captures[: len(captures) // 2], official)
+            self.send(lease, captures[len(captures) // 2 :], official)
         else:
             masked = (
                 replace(c, text=self._masker.mask(c.text, c.names), names=()) for c in captures
             )
-            self._post(f"/leases/{lease}/posts", {"posts": list(masked)})
+            self._post(f"/leases/{lease}/posts", {"posts": list(masked), "official": official})
 
     def finish(self, lease: str, requests: int, report: Report) -> None:
+        report = replace(report, message=pack(report.message))
         self._post(f"/leases/{lease}/finish", {"requests": requests, "report": report})
 
     def close(self) -> None:

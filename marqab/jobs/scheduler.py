@@ -3,9 +3,11 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from datetime import datetime
+from functools import partial
 
 from marqab.crawlers.collector import Collector
 from marqab.crawlers.outcomes import Outcome
@@ -14,16 +16,21 @@ from marqab.crawlers.registry import PLATFORMS
 from marqab.crawlers.revisits import hourly_budget
 from marqab.crawlers.visit import Report, Visit
 from marqab.errors import MarqabError
-from marqab.jobs.dispatch import Desk, Job, LeaseEndedError, StoreDesk
+from marqab.jobs import api_terms
+from marqab.jobs.dispatch import GRANT, Desk, Job, LeaseEndedError, StoreDesk
 from marqab.post import Capture, Sink
 from marqab.settings import Settings
+from marqab.storage.keys import pseudonymiser_for
 from marqab.storage.store import Store
 from marqab.stream.logs import kind_of
 from marqab.stream.sinks import open_sink
+from marqab.translation import Message
 
 IDLE_SECONDS, WAIT_SECONDS, RENEW_SECONDS, ERROR_SECONDS = 2.0, 5.0, 20.0, 10.0
 # A browser profile serves one process, but newspapers are many and some are slow.
 _SITES_AT_ONCE = 3
+# Each visit that has given way keeps a page open.
+_MOST_WAITING_VISITS = 3
 
 log = logging.getLogger(__name__)
 
@@ -43,12 +50,27 @@ def run(
 ) -> None:
     """Collect this store's watches until `stop` is set."""
     # A wrong key or budget is refused now, before anything is fetched.
-    store.pseudonymiser()
+    pseudonymiser_for(store)
     hourly_budget(settings, platforms[0])
     with ExitStack() as stack:
         if sink is None:
             sink = stack.enter_context(closing(open_sink(settings, store)))
+        terms = threading.Thread(
+            target=_keep_terms, args=[store, sink, stop, until_idle], daemon=True
+        )
+        terms.start()
         work(StoreDesk(store, settings, sink), settings, stop, platforms, until_idle, visible)
+        terms.join()
+
+
+def _keep_terms(store: Store, sink: Sink, stop: threading.Event, once: bool) -> None:
+    while True:
+        try:
+            api_terms.keep_terms(store, sink, stop)
+        except Exception as error:
+            _log_failure(error)
+        if once or stop.wait(api_terms.EVERY_SECONDS):
+            return
 
 
 def work(
@@ -107,7 +129,20 @@ class Worker(threading.Thread):
             # An idle browser would hold its memory, and keep `marqab login` out of the profile.
             self.collector.close()
             return False
-        host = Lease(self.desk, job.lease, self.stop)
+        self._carry_out(job, None)
+        return True
+
+    def _give_way(self, waiting: "Lease") -> None:
+        """Let each other watch make as many requests as a long visit has, which keeps its place."""
+        spent = Counter[str]()
+        while waiting.depth < _MOST_WAITING_VISITS and max(spent.values(), default=0) < GRANT:
+            waiting.await_grant()
+            if not (job := self.desk.take(self.collector.platform)):
+                return
+            spent[job.watch] += max(1, self._carry_out(job, waiting).requests)
+
+    def _carry_out(self, job: Job, waiting: "Lease | None") -> Report:
+        host = Lease(self.desk, job.lease, self.stop, self._give_way, waiting)
         report = self._visit(job, host)
         with suppress(LeaseEndedError):
             self.desk.finish(job.lease, report.requests - host.counted, report)
@@ -116,10 +151,11 @@ class Worker(threading.Thread):
         advice = "" if report.outcome.ok else report.outcome.advice(job.target.platform)
         summary = f"{job.watch}: {report.outcome}. {report.message} {advice}".strip()
         log.log(level, "%s", summary, extra=counts)
-        return True
+        return report
 
     def _visit(self, job: Job, host: "Lease") -> Report:
         visit = Visit(job.target, host, limit=job.limit, since=job.since)
+        visit.recall = partial(self.desk.recall, job.lease)
         try:
             return self.collector.run(visit)
         except LeaseEndedError:
@@ -138,7 +174,9 @@ class Worker(threading.Thread):
 
 def _reason(error: Exception) -> str:
     # Any other error's message may quote a post.
-    return str(error) if isinstance(error, MarqabError) else f"It failed with {kind_of(error)}."
+    if isinstance(error, MarqabError):
+        return error.message
+    return Message("It failed with {error}.", error=kind_of(error))
 
 
 def _log_failure(error: Exception) -> None:
@@ -148,22 +186,42 @@ def _log_failure(error: Exception) -> None:
 class Lease:
     """A visit's host that keeps the job's lease alive and stays within the budget."""
 
-    def __init__(self, desk: Desk, lease: str, stop: threading.Event) -> None:
+    def __init__(
+        self,
+        desk: Desk,
+        lease: str,
+        stop: threading.Event,
+        give_way: Callable[["Lease"], None],
+        waiting: "Lease | None",
+    ) -> None:
         self.desk, self.lease, self.stop = desk, lease, stop
+        # `waiting` is the visit that gave way to this one, and its lease must not expire meanwhile.
+        self._give_way, self._waiting = give_way, waiting
+        self.depth: int = waiting.depth + 1 if waiting else 0
         self.counted = 0
-        self._made = self._granted = 0
+        self._made = self._granted = self._turn_began = 0
         self._renewed_at = 0.0
 
     def deliver(self, captures: Sequence[Capture], report: Report) -> None:
-        self.desk.send(self.lease, captures)
+        self.desk.send(self.lease, captures, report.official)
 
     def permit(self, report: Report) -> int:
         self._made = report.requests
         self.sleep(0)
-        while self._made >= self.counted + self._granted:
-            if not self._renew():
-                self.sleep(WAIT_SECONDS)
+        if self._made - self._turn_began >= GRANT:
+            self._turn_began = self._made
+            self._give_way(self)
+            self.await_grant()
+        elif self._made >= self.counted + self._granted:
+            self.await_grant()
         return self.counted + self._granted - self._made
+
+    def await_grant(self) -> None:
+        while not self._renew():
+            self.sleep(WAIT_SECONDS)
+
+    def reserve(self, posts: int) -> int:
+        return self.desk.reserve(self.lease, posts)
 
     def hold(self, until: datetime) -> None:
         # The store's pause runs to the reset, and no request is granted before it ends.
@@ -181,6 +239,9 @@ class Lease:
         raise LeaseEndedError("The collector is stopping.")
 
     def _renew(self, limited_until: datetime | None = None) -> int:
+        if self._waiting:
+            with suppress(LeaseEndedError):
+                self._waiting._renew()
         self._granted = self.desk.renew(self.lease, self._made - self.counted, limited_until)
         self.counted, self._renewed_at = self._made, time.time()
         return self._granted

@@ -1,6 +1,7 @@
 """Managing watches, for the command line and the API alike."""
 
 import re
+from collections.abc import Container
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from itertools import count
@@ -12,10 +13,12 @@ from marqab.crawlers.registry import named
 from marqab.crawlers.target import Target
 from marqab.crawlers.urls import parse_target
 from marqab.errors import MarqabError
+from marqab.post import now
 from marqab.settings import Settings
 from marqab.storage.collection import leases, pauses, watches
-from marqab.storage.collection.tags import checked_name
+from marqab.storage.collection.tags import checked_name, tags_by_watch, watch_names
 from marqab.storage.store import Store
+from marqab.translation import Message
 
 PRIORITIES = tuple(revisits.SHORTEST_INTERVAL)
 _BY_HAND = "paused"
@@ -29,8 +32,10 @@ class WatchStatus:
     url: str
     priority: str
     paused: bool
-    # waiting, ok, blocked, failed or paused.
+    # waiting, ok, partial (some threads fail), blocked, failed or paused.
     status: str
+    # running, queued, or None between visits.
+    activity: str | None
     outcome: str | None
     message: str | None
     advice: str | None
@@ -44,6 +49,8 @@ class WatchStatus:
     threads: int
     advertised: int
     collected: int
+    uncounted: int
+    failing_threads: int
     coverage: float | None
 
 
@@ -68,8 +75,16 @@ def add_watch(
     interval = _interval(priority)
     taken = watches.watch_addresses(store)
     if twin := next((other for other, url in taken.items() if _same(url, parsed)), None):
-        raise MarqabError(f"That address is already watched as {twin!r}.")
-    name = _valid(name) if name else _free_name(parsed, taken)
+        raise MarqabError("That address is already watched as {name!r}.", name=twin)
+    # Posts and tags go by name, so a name that has any is only for the address that it had.
+    removed = watches.removed_watches(store, parsed.url)
+    if not name:
+        used = {*watch_names(store), *tags_by_watch(store), *removed}
+        name = _free_name(parsed, {*taken, *(each for each in used if not removed.get(each))})
+    elif (name := _valid(name)) not in taken and removed.get(name) is False:
+        raise MarqabError(
+            "The posts of a removed watch are stored as {name!r}; choose another name.", name=name
+        )
     about = {"name": name, "priority": priority, "public_name": parsed.public_name}
     about |= {"platform": parsed.platform, "kind": parsed.kind, "url": parsed.url}
     watches.insert_watch(store, parsed.key, **about, interval_seconds=interval)
@@ -89,7 +104,7 @@ def _valid(name: str) -> str:
     return checked_name("watch", name)
 
 
-def _free_name(target: Target, taken: dict[str, str]) -> str:
+def _free_name(target: Target, taken: Container[str]) -> str:
     host = (urlsplit(target.url).hostname or "").removeprefix("www.")
     words = (
         host
@@ -103,7 +118,7 @@ def _free_name(target: Target, taken: dict[str, str]) -> str:
 
 def _interval(priority: str) -> float:
     if priority not in PRIORITIES:
-        raise MarqabError(f"The priority must be one of {', '.join(PRIORITIES)}.")
+        raise MarqabError("The priority must be one of {names}.", names=PRIORITIES)
     return revisits.SHORTEST_INTERVAL[priority].total_seconds()
 
 
@@ -111,7 +126,12 @@ def list_watches(store: Store, settings: Settings, name: str | None = None) -> l
     demand = leases.hourly_demand(store)
     held = {p.platform: p for p in platform_pauses(store) if p.collector == pauses.EVERYONE}
     return [
-        _status(watch, revisits.stretch(settings, watch.platform, demand), held.get(watch.platform))
+        _status(
+            store,
+            watch,
+            revisits.stretch(settings, watch.platform, demand),
+            held.get(watch.platform),
+        )
         for watch in watches.read_watches(store, name)
     ]
 
@@ -122,9 +142,15 @@ def get_watch(store: Store, settings: Settings, name: str) -> WatchStatus:
     return found[0]
 
 
-def _status(watch: watches.Watch, stretch: float, pause: PlatformPause | None) -> WatchStatus:
+def _status(
+    store: Store, watch: watches.Watch, stretch: float, pause: PlatformPause | None
+) -> WatchStatus:
     facts = {k: v for k, v in asdict(watch).items() if k in WatchStatus.__dataclass_fields__}
-    facts["advice"] = watch.outcome and Outcome(watch.outcome).advice(watch.platform)
+    if watch.status == "ok" and watch.failing_threads:
+        facts |= {"status": "partial", **watches.latest_loss(store, watch.name)}
+    facts["advice"] = facts["outcome"] and Outcome(facts["outcome"]).advice(watch.platform)
+    queued = watch.due_at and watch.due_at <= now() and not (watch.paused or pause)
+    facts["activity"] = "running" if watch.running else "queued" if queued else None
     if watch.paused:
         facts |= {"status": "paused", "next_run_at": None, "advice": None}
     elif pause:
@@ -142,7 +168,7 @@ def pause_watch(store: Store, name: str) -> None:
 
 
 def resume_watch(store: Store, name: str) -> None:
-    """Also serves as "run now": the watch's own address becomes due at once."""
+    """Also serves as "run now": its own address and its failed threads become due at once."""
     watches.change_watch(store, name, due=True, paused=False)
 
 
@@ -153,7 +179,7 @@ def set_priority(store: Store, name: str, priority: str) -> None:
 
 def remove_watch(store: Store, name: str) -> None:
     """Stops collecting. The posts, and their rates under this name, stay."""
-    watches.delete_watch(store, name)
+    watches.delete_watch(store, name, has_posts=name in watch_names(store))
 
 
 def platform_pauses(store: Store) -> list[PlatformPause]:
@@ -168,7 +194,10 @@ def _advice(pause: pauses.Pause) -> str:
 
 def pause_platform(store: Store, platform: str) -> None:
     pauses.pause_platform(
-        store, named(platform).name, _BY_HAND, f"Collecting {platform} is paused."
+        store,
+        named(platform).name,
+        _BY_HAND,
+        Message("Collecting {platform} is paused.", platform=platform),
     )
 
 

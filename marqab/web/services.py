@@ -28,7 +28,8 @@ log = logging.getLogger(__name__)
 
 def standard_services(collect: bool = True) -> list[Service]:
     services = [_imported_later(name) for name in HOUSEKEEPING]
-    return [*services, collect_watches] if collect else services
+    # Collecting includes the checks that the APIs' terms require.
+    return [*services, collect_watches if collect else _imported_later("marqab.jobs.api_terms:run")]
 
 
 def collect_watches(

@@ -32,6 +32,8 @@ def site(standin_server, configure, monkeypatch):
     configure(browser=standin_server.browser, pace=0, youtube_key=youtube.KEY)
     configure(allow_private_addresses=True)
     monkeypatch.setattr(api, "API", f"{standin_server.address}/youtube/v3")
+    monkeypatch.setattr("marqab.crawlers.x.api.API", f"{standin_server.address}/2")
+    monkeypatch.setattr("marqab.crawlers.graph_api.API", f"{standin_server.address}/graph")
     monkeypatch.setattr("marqab.crawlers.news.fetcher._sites", {})
     return standin_server
 
@@ -55,6 +57,9 @@ class Basket:
 
     def permit(self, report):
         return 20
+
+    def reserve(self, posts):
+        return posts
 
     def hold(self, until):
         self.holds.append(until)
@@ -80,7 +85,7 @@ def collectors(tmp_path_factory):
                 opened.popitem()[1].close()
             opened[platform] = Collector(settings, platform)
         opened[platform].settings = settings.model_copy(update={"home": home})
-        if platform in ("youtube", "news"):
+        if platform not in ("facebook", "x") or settings.x_token or settings.meta_token:
             opened[platform].close()
         return opened[platform]
 
@@ -93,9 +98,13 @@ def collectors(tmp_path_factory):
 def visit(site, settings, collectors):
     """`report, basket = visit(url)`"""
 
+    links = {}
+
     def run(address, **options):
         target, basket = parse_target(address), Basket()
-        return collectors(settings, target.platform).run(Visit(target, basket, **options)), basket
+        collector = collectors(settings, target.platform)
+        collector._links = links
+        return collector.run(Visit(target, basket, **options)), basket
 
     return run
 

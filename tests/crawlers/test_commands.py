@@ -1,10 +1,11 @@
 """`collect`, `login` and `watch` as a person runs them."""
 
 import json
+import re
 import time
+from pathlib import Path
 
 import pytest
-from playwright.sync_api import Page
 
 from marqab.crawlers.payloads import parse_payload
 from marqab.crawlers.profiles import signed_in
@@ -12,13 +13,14 @@ from marqab.crawlers.recording import Recorder, replay
 from marqab.crawlers.shapes import documents, walk
 from marqab.crawlers.urls import parse_target
 from marqab.jobs.collecting import Collection
+from marqab.jobs.trial_visit import MOST_REQUESTS
 from marqab.storage.schema import full_metadata
 from tests.crawlers.conftest import Shelf, stored_parents
-from tests.crawlers.standin import shell, youtube
+from tests.crawlers.standin import graph, shell, x_api, youtube
 from tests.crawlers.standin.news import article, comment, rss
 from tests.crawlers.standin.threads import AUTHOR_IDS, HANDLES, NAMES
 
-PRIVATE = (*NAMES, *HANDLES, *AUTHOR_IDS, shell.SECRET, youtube.KEY)
+PRIVATE = (*NAMES, *HANDLES, *AUTHOR_IDS, shell.SECRET, youtube.KEY, x_api.TOKEN, graph.PAGE_TOKEN)
 
 
 def leaks(text):
@@ -89,24 +91,63 @@ def test_a_checkpoint_fails_with_advice_and_stops_later_commands_until_resumed(s
     assert "paused" not in cli("watch", "list").stderr
 
 
-def test_a_sign_in_is_kept_in_a_profile_closed_to_others(
-    site, settings, sqlite_store, configure, cli, tmp_path, monkeypatch
+def test_a_sign_in_needs_no_automation_and_is_kept_in_a_profile_closed_to_others(
+    site, settings, sqlite_store, configure, cli, tmp_path
 ):
-    (screenless := tmp_path / "screenless.sh").write_text(
-        f'#!/bin/sh\nexec {site.browser} --headless "$@"'
+    (spy := tmp_path / "spy.sh").write_text(
+        f'#!/bin/sh\necho "$@" >> flags\nexec {site.browser} "$@"'
     )
-    screenless.chmod(0o700)
-    configure(browser=screenless)
-    site.pages["home"] = 200, {"set-cookie": f"c_user={shell.SECRET}; Max-Age=3600; Secure"}, "Home"
-    with monkeypatch.context() as patch:
-        # The person closes the window as soon as the site has loaded.
-        patch.setattr(Page, "wait_for_timeout", lambda page, _milliseconds: page.close())
-        done = cli("login", "facebook")
+    spy.chmod(0o700)
+    configure(browser=spy)
+    # The person closes the window as soon as the site has loaded.
+    cookie = {"set-cookie": f"c_user={shell.SECRET}; Max-Age=3600; Secure"}
+    site.pages["home"] = 200, cookie, "<script>close()</script>"
+    done = cli("login", "facebook")
     assert "suspend the account" in done.stderr
     assert signed_in(settings, "facebook") and not leaks(done.stderr)
     assert (settings.home / "browser" / "facebook").stat().st_mode & 0o077 == 0
     list(Collection(sqlite_store, Shelf(), parse_target(site.add_thread("facebook", 0).url)).run())
     assert "c_user=" in site.cookies
+    by_hand, collecting = (tmp_path / "flags").read_text().splitlines()
+    assert not re.search("remote-debugging|automation|headless", by_hand)
+    # Under different keychains the cookies would be lost on macOS.
+    keychains = [
+        set(re.findall(r"--\S*(?:keychain|password-store)\S*", f)) for f in (by_hand, collecting)
+    ]
+    assert keychains[0] == keychains[1] != set()
+
+
+def test_with_no_screen_x_points_to_a_laptop_or_the_api(site, cli, monkeypatch):
+    monkeypatch.setattr("marqab.crawlers.browser.has_screen", lambda: False)
+    for command in (["collect", "@dailynews"], ["login", "x"], ["browse", "x"]):
+        said = cli(*command, check=False).stderr
+        assert "no screen" in said and "collect --server" in said and "API" in said
+
+
+@pytest.mark.parametrize(
+    ("platform", "fault", "failed"),
+    [
+        ("youtube", None, None),
+        ("youtube", "suspended", "set-up"),
+        ("x", "expired", "access"),
+        ("facebook", None, None),
+    ],
+)
+def test_doctor_names_the_step_that_fails_and_records_nothing_that_leads_to_anyone(
+    site, settings, cli, platform, fault, failed
+):
+    thread, site.state = site.add_thread(platform, 200), fault
+    done = cli("doctor", "--collect", f"{platform}:@dailynews", "--format", "json", check=False)
+    steps = {row["check"]: row["status"] for row in json.loads(done.stdout)}
+    assert [step for step in steps if steps[step] == "failed"] == [failed] * bool(failed)
+    assert (done.returncode, "thread more" in steps) == (bool(failed), not failed)
+    assert len(site.times) <= 2 * MOST_REQUESTS
+    assert not [path for path in settings.home.glob("*") if path.name != "browser"]
+    saved = Path("marqab-doctor.jsonl").read_text("utf-8")
+    assert not leaks(saved) and thread.id[-9:] not in saved and "\\u06" not in saved
+    if not failed:
+        replayed = cli("collect", "--replay", "marqab-doctor.jsonl").stdout
+        assert replayed.count("\n") > 10 and thread.id not in replayed
 
 
 def test_watches_are_added_listed_paused_and_removed(cli):
@@ -133,7 +174,7 @@ def test_watches_are_added_listed_paused_and_removed(cli):
         (["watch", "pause", "missing"], "no watch named"),
     ],
 )
-def test_bad_input_gets_one_sentence(cli, arguments, words):
+def test_bad_input_gets_one_sentence(sqlite_store, cli, arguments, words):
     done = cli(*arguments, check=False)
     assert (done.returncode, done.stderr.count("\n"), words in done.stderr) == (1, 1, True)
 

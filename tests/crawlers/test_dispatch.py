@@ -5,8 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from marqab.alerts.rules import Rule
-from marqab.alerts.silence import silences
+from marqab.alerts.kinds.silence import SilenceRule
 from marqab.crawlers.outcomes import Outcome
 from marqab.crawlers.target import Found, Target
 from marqab.crawlers.visit import Report
@@ -18,7 +17,7 @@ from marqab.post import Capture, now
 from marqab.storage.collection.coverage import collection_gaps, thread_coverage
 from tests.crawlers.conftest import Shelf
 
-SILENCE = Rule(name="silence", kind="silence")
+SILENCE = SilenceRule(name="silence", kind="silence")
 
 
 @pytest.fixture
@@ -65,7 +64,7 @@ def test_a_list_that_can_be_read_does_not_hide_that_its_threads_cannot(desk, clo
             listing = Report(found=[Found(post_target(post), 9) for post in "123"])
             thread = Report(outcome, thread_id=job.target.key, advertised=9)
             desk.finish(job.lease, 1, thread if job.target.kind == "post" else listing)
-        return [finding.reason for finding in silences(desk.store, [SILENCE], now())]
+        return [finding.reason for finding in SILENCE.check(desk.store, now(), [])]
 
     assert [visit_all(Outcome.FORMAT_CHANGED) for _ in range(3)] == [[], [], ["blocked"]]
     assert status(desk).outcome == "format_changed"

@@ -82,6 +82,8 @@ def test_pitfall_4_a_stop_half_way_is_named_and_keeps_what_came(
         ("signed out", "login_wall"),
         ("checkpoint", "checkpoint"),
         ("blocked", "checkpoint"),
+        ("blocked with an error page", "checkpoint"),
+        ("blocked everywhere", "rate_limit"),
         (None, "gone"),
     ],
 )
@@ -89,6 +91,14 @@ def test_a_page_that_does_not_give_the_thread_is_named(site, visit, impatient, s
     site.state = state
     address = site.add_thread("facebook", 30).url if state else "facebook.com/a/posts/123456789"
     assert visit(address)[0].outcome == outcome
+
+
+def test_an_error_page_in_place_of_a_post_that_was_just_read_is_a_block(site, visit, impatient):
+    thread = site.add_thread("facebook", 0)
+    assert visit(thread.url)[1].captures[thread.id].shares == 7
+    site.state = "blocked in silence"
+    outcomes = [visit(site.add_thread("facebook", 0).url)[0].outcome for _ in range(2)]
+    assert outcomes == ["gone", "rate_limit"]
 
 
 def test_nothing_is_clicked_behind_a_sign_in_dialog(site, visit, impatient):
@@ -163,7 +173,9 @@ def test_with_a_pace_every_request_waits_its_turn(site, visit, configure):
     assert basket.slept >= 0.025 * len(site.times)
 
 
-@pytest.mark.parametrize("address", [PAGE, "facebook.com/groups/city", "facebook:#لبنان"])
+@pytest.mark.parametrize(
+    "address", [PAGE, "facebook:61550000000001", "facebook.com/groups/city", "facebook:#لبنان"]
+)
 def test_a_feed_is_read_to_its_end_without_adverts(site, visit, address):
     threads = [site.add_thread("facebook", 2) for _ in range(8)]
     report, basket = visit(address)
@@ -181,3 +193,12 @@ def test_a_feed_is_read_past_one_old_post_and_no_further_than_needed(site, visit
     assert new.id in {found.target.key for found in report.found}
     assert len(report.found) < 15
     assert visit(PAGE, limit=5)[0].outcome == "limit"
+
+
+def test_a_groups_ranked_feed_is_read_past_old_posts_and_not_called_complete(site, visit):
+    threads = [site.add_thread("facebook", 0, age=0 if n == 36 else 9000) for n in range(50)]
+    report, basket = visit(
+        "facebook.com/groups/city", limit=100, since=now() - timedelta(minutes=9)
+    )
+    assert threads[36].id in basket.captures
+    assert (report.outcome, report.ordering) == ("ranked", "ranked")

@@ -1,14 +1,26 @@
 """Feeds, articles and readers' comments from a newspaper on loopback."""
 
+import gzip
 import time
 from datetime import UTC, datetime
 
 import pytest
 
 from marqab.crawlers.news import fetcher
-from marqab.crawlers.news.parser import parse_article, parse_feed
+from marqab.crawlers.news.lists import parse_feed
+from marqab.crawlers.news.parser import parse_article
 from marqab.pseudonyms import Pseudonymiser
-from tests.crawlers.standin.news import BODY, HEADLINE, article, comment, rss
+from tests.crawlers.standin.news import (
+    BODY,
+    HEADLINE,
+    MARKUPS,
+    WHEN,
+    article,
+    comment,
+    page,
+    rss,
+    sitemap,
+)
 from tests.crawlers.standin.threads import NAMES
 
 PINGBACK = '<li id="comment-9" class="pingback">Pingback: another site</li>'
@@ -59,10 +71,113 @@ def test_comments_with_no_number_and_a_written_date_are_read_as_hespress_shows_t
     assert later[0].created_at.hour == 9
 
 
+@pytest.mark.parametrize("system", MARKUPS)
+def test_each_systems_comments_have_their_text_parent_author_and_time(system):
+    def written(n, parent, text, replies=""):
+        return MARKUPS[system].format(
+            n=n, parent=parent, who=NAMES[n % 2], when=WHEN, text=text, replies=replies
+        )
+
+    items = [
+        written(1, 0, "الأول", written(2, 1, "الثاني", written(3, 2, "الثالث"))),
+        written(4, 0, "الرابع"),
+    ]
+    below = f'<div class="responses">{"".join(items)}</div>'
+    if system == "JSON-LD":
+        below = f'<script type="application/ld+json">{{"comment": [{",".join(items)}]}}</script>'
+    found = parse_article(page(below), "https://news.example/a")
+    names = {c.id: c.text for c in found.comments}
+    assert [(c.text, names.get(c.parent_id)) for c in found.comments] == [
+        *(("الأول", None), ("الثاني", "الأول"), ("الثالث", "الثاني"), ("الرابع", None))
+    ]
+    assert [c.author_id for c in found.comments] == [
+        f"news.example/{NAMES[n]}" for n in (1, 0, 1, 0)
+    ]
+    assert {c.created_at for c in found.comments} == {datetime.fromisoformat(WHEN)}
+    assert found.post.text.split() == f"{HEADLINE} {BODY}".split()
+
+
+@pytest.mark.parametrize("status", [200, 401])
+def test_wordpresss_api_adds_what_the_page_does_not_show_if_it_is_open(site, visit, status):
+    head = '<link rel="https://api.w.org/" href="/wp-json/"><link rel="shortlink" href="/?p=7">'
+    site.pages["/story"] = article(comment(150, "تعليق 150"), count=150, head=head)
+    records = [
+        {
+            "id": n,
+            "parent": n - 1,
+            "date_gmt": "2026-02-15T09:30:00",
+            "content": {"rendered": f"<p>تعليق&#160;{n}</p>"},
+        }
+        for n in range(150, 0, -1)
+    ]
+    for number, part in enumerate((records[:100], records[100:]), 1):
+        address = f"/wp-json/wp/v2/comments?post=7&per_page=100&page={number}"
+        site.pages[address] = status, {"x-wp-total": 150, "x-wp-totalpages": 2}, part
+    report, basket = visit(f"{site.address}/story")
+    assert (report.outcome, report.collected) == {200: ("complete", 150), 401: ("partial", 1)}[
+        status
+    ]
+    if status == 200:
+        second = basket.captures[f"{report.thread_id}-2"]
+        assert (second.text, second.parent_id) == ("تعليق\xa02", f"{report.thread_id}-1")
+
+
+@pytest.mark.parametrize(
+    ("below", "said"),
+    [
+        ('<div id="disqus_thread"></div>', "Disqus"),
+        ('<div class="fb-comments" data-href="/story"></div>', "Facebook"),
+        (f'<div id="comments"><dl><dd>{BODY}</dd></dl></div>', "in a form"),
+        (f'<div id="comments"><h3>Leave a reply</h3><form>{BODY}</form></div>', None),
+    ],
+)
+def test_comments_that_cannot_be_read_are_not_called_complete(site, visit, below, said):
+    site.pages["/story"] = 200, {}, page(below)
+    report, basket = visit(f"{site.address}/story")
+    assert (report.outcome, len(basket.captures)) == (
+        "comments_elsewhere" if said else "complete",
+        1,
+    )
+    assert (said or "") in report.message
+
+
+def test_a_front_page_with_no_feed_leads_to_its_news_sitemap(site, visit):
+    def dated(day):
+        date = f"<news:publication_date>2026-02-0{day}T08:00:00+01:00</news:publication_date>"
+        return f"<news:news>{date}</news:news>"
+
+    site.pages["/"] = article()
+    site.pages["/robots.txt"] = 200, {}, f"Sitemap: {site.address}/index.xml"
+    site.pages["/index.xml"] = 200, {}, sitemap({"/tags.xml": "", "/news.xml.gz": ""}, "sitemap")
+    site.pages["/news.xml.gz"] = (
+        200,
+        {},
+        gzip.compress(sitemap({f"/{n}": dated(n) for n in (1, 3, 2)})),
+    )
+    report, _ = visit(site.address)
+    assert [(f.target.url[-1], f.target.written.day) for f in report.found] == [
+        ("3", 3),
+        ("2", 2),
+        ("1", 1),
+    ]
+
+
+def test_a_page_at_a_feeds_address_is_never_an_article(site, visit):
+    site.pages["/feed/"] = article()
+    report, basket = visit(f"{site.address}/feed/")
+    assert (report.outcome, basket.captures) == ("unavailable", {})
+
+
+@pytest.mark.parametrize("status", [400, 405, 418, 429])
+def test_any_refusal_of_robots_txt_means_no_rules(site, visit, status):
+    site.pages |= {"/robots.txt": (status, {}, ""), "/story": article()}
+    assert visit(f"{site.address}/story")[0].outcome == "complete"
+
+
 def test_a_commenter_tagged_by_full_name_is_masked_whole():
     name = next(name for name in NAMES[:4] if " " in name)
-    page = article(comment(NAMES.index(name), "نعم", comment(9, f"@{name} لا أوافق")))[2]
-    _, reply = parse_article(page, "https://news.example/a").comments
+    markup = article(comment(NAMES.index(name), "نعم", comment(9, f"@{name} لا أوافق")))[2]
+    _, reply = parse_article(markup, "https://news.example/a").comments
     assert Pseudonymiser("key").protect(reply).text == "@user لا أوافق"
 
 
@@ -112,19 +227,20 @@ def test_nothing_is_fetched_while_robots_txt_is_failing(site, visit):
 
 
 @pytest.mark.parametrize(
-    ("page", "outcome"),
+    ("answer", "outcome"),
     [
         ((404, {}, ""), "gone"),
         ((403, {}, ""), "refused"),
         ((429, {"retry-after": 60}, ""), "rate_limit"),
+        ((429, {"retry-after": "Fri, 01 Jan 2100 00:00:00 GMT"}, ""), "rate_limit"),
         ((302, {"location": "/story"}, ""), "unavailable"),
         ((200, {}, ""), "format_changed"),
         ((200, {}, "a" * 20_000), "refused"),
     ],
 )
-def test_each_failure_has_its_outcome(site, visit, monkeypatch, page, outcome):
+def test_each_failure_has_its_outcome(site, visit, monkeypatch, answer, outcome):
     monkeypatch.setattr(fetcher, "MAX_BYTES", 10_000)
-    site.pages["/story"] = page
+    site.pages["/story"] = answer
     report, _ = visit(f"{site.address}/story")
     assert (report.outcome, bool(report.until)) == (outcome, outcome == "rate_limit")
 

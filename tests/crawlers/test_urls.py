@@ -31,6 +31,7 @@ FORMS = {
             "facebook.com/groups/city/?post_id=15",
             "facebook.com/groups/city/posts/15/comments",
         ],
+        "permalink.php?story_fbid=15&id=61550000000001": ["facebook.com/61550000000001/posts/15"],
         "photo/?fbid=15": ["facebook.com/photo.php?fbid=15&set=a.2"],
         "NASA/photos/15/": ["facebook.com/NASA/photos/a.2/15/?type=3"],
         "NASA/videos/15/": ["facebook.com/NASA/videos/a-title/15"],
@@ -41,6 +42,7 @@ FORMS = {
     ("https://www.facebook.com/", "page"): {
         "NASA": ["ar-ar.facebook.com/NASA/?locale=ar_AR", "facebook:@NASA", "fb.com/NASA/videos"],
         "Daily.News": ["facebook:Daily.News", "facebook:fb.com/Daily.News/live_videos"],
+        "profile.php?id=61550000000001": ["facebook.com/61550000000001", "facebook:61550000000001"],
         "profile.php?id=4": [
             "facebook.com/pages/category/News/Daily-4/",
             "facebook.com/people/لبنان/4/",
@@ -113,8 +115,9 @@ def test_an_article_has_one_id_however_its_address_is_encoded():
         ("https://fb.com/a/posts/1 شوف", "a Facebook page, group"),
         ("youtube.com/embed/videoseries?list=PL1", "a YouTube video or channel"),
         ("x.com/home", "an X post, account"),
+        ("youtube.com/c/DailyNews", "by its @handle"),
         ("youtube.com/hashtag/a", "a YouTube video or channel"),
-        ("instagram.com/p/a", "marqab import"),
+        ("tiktok.com/@a", "marqab import"),
         ("file:///etc/hosts", "not a web address"),
         ("https://me:secret@news.example/", "Remove the user name"),
         ("https://news.example/" + "a" * 5000, "characters at most"),

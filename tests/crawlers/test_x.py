@@ -1,6 +1,12 @@
 """A real browser against the X stand-in."""
 
+import io
+import json
+
 import pytest
+
+from marqab.crawlers.recording import Recorder
+from tests.crawlers.standin.x import PRIVATE_WORDS
 
 
 @pytest.mark.parametrize("language", ["en", "ar", "fr"])
@@ -10,6 +16,11 @@ def test_pitfalls_3_7_8_12_every_cursor_is_followed_in_any_language(site, visit,
     report, basket = visit(thread.url)
     assert basket.parents == thread.parents
     assert (report.outcome, report.collected, report.advertised) == ("complete", 120, 120)
+    assert (
+        report.ordering,
+        basket.captures[thread.id].shares,
+        basket.captures[thread.id].views,
+    ) == ("Recency", 7, 90)
     assert report.sections.keys() == {"HighQuality", "LowQuality", "AbusiveQuality"}
     assert any(len(comment.text) > 280 for comment in thread.comments.values())
     for comment in thread.comments.values():
@@ -29,9 +40,10 @@ def test_a_reply_is_counted_by_its_own_replies(site, visit):
 
 
 def test_pitfall_6_running_out_of_cursors_is_not_completeness(site, visit):
-    site.ceiling = 10
+    site.ceiling, site.always_ranks = 10, True
     report, _ = visit(site.add_thread("x", 60).url)
-    assert report.outcome == "partial"
+    assert (report.outcome, report.ordering) == ("partial", "Relevance")
+    assert "not a fair sample" in report.message
     assert report.collected < report.advertised
 
 
@@ -97,6 +109,28 @@ def test_the_signed_out_app_and_a_deleted_post_are_named(site, visit):
     assert visit("x.com/a/status/5")[0].outcome == "gone"
     site.state = "signed out"
     assert visit("x.com/a/status/5")[0].outcome == "login_wall"
+    site.state = "sent to sign in"
+    assert visit("x.com/a/status/5")[0].outcome == "login_wall"
+
+
+def test_a_403_is_neither_a_lost_connection_nor_a_missing_sign_in(site, visit):
+    site.fail(1, "forbidden", once=True)
+    for site.state in (None, "forbidden"):
+        report, _ = visit("@dailynews")
+        assert (report.outcome, len(site.times)) == ("forbidden", 1)
+
+
+def test_lists_are_known_by_their_shape_and_what_is_ignored_is_named(site, visit, impatient):
+    site.operations = {"UserOriginalsTimeline": "ProfilePosts", "TweetDetail": "Conversation"}
+    thread, file = site.add_thread("x", 20), io.StringIO()
+    assert visit("@dailynews")[1].captures.keys() == {thread.id}
+    assert visit(thread.url)[1].parents == thread.parents
+    site.state = "changed"
+    report, _ = visit(thread.url, recorder=Recorder(file))
+    assert report.outcome == "format_changed"
+    for name in ("Conversation", "HomeTimeline", "Suggestions"):
+        assert name in report.message and f'"name": "{name}"' in file.getvalue()
+    assert json.dumps(PRIVATE_WORDS) not in file.getvalue()
 
 
 def test_pitfall_5_advertised_replies_with_none_read_is_an_error(site, visit):

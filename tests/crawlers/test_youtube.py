@@ -6,6 +6,7 @@ import pytest
 
 from marqab.post import now
 from marqab.pseudonyms import Pseudonymiser
+from tests.crawlers.standin.youtube import KEY
 
 
 def test_pitfall_14_replies_beyond_the_inline_ones_are_fetched(site, visit):
@@ -52,6 +53,12 @@ def test_a_spent_quota_says_when_it_returns_and_keeps_what_came(site, visit):
 def test_each_error_has_its_outcome(site, visit, fault, once, outcome):
     site.fail(2, fault, once)
     assert visit(site.add_thread("youtube", 5).url)[0].outcome == outcome
+
+
+def test_a_suspended_project_is_not_a_deleted_video(site, visit):
+    site.state = "suspended"
+    report, _ = visit(site.add_thread("youtube", 0).url)
+    assert (report.outcome, KEY in report.message) == ("not_set_up", False)
 
 
 def test_a_missing_video_is_gone(site, visit):

@@ -110,13 +110,12 @@ def test_translations_keep_their_placeholders(language):
 
 
 @pytest.mark.parametrize("language", TRANSLATED)
-@pytest.mark.parametrize("target", ["{0} words", "https://instagram.com/a", "https://x.com/home"])
+@pytest.mark.parametrize("target", ["{0} words", "https://tiktok.com/a", "https://x.com/home"])
 def test_a_refusal_that_quotes_an_address_is_translated(language, target):
     with pytest.raises(MarqabError) as refused:
         parse_target(target)
-    shown = translate_message(language, str(refused.value))
+    shown = translate(language, refused.value.message)
     assert shown != str(refused.value) and target.removeprefix("https://")[:5] in shown
-    assert translate_message("en", str(refused.value)) == str(refused.value)
 
 
 def test_a_files_problem_is_translated_after_its_name_and_row(tmp_path):

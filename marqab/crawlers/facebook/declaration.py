@@ -1,5 +1,5 @@
-from marqab.crawlers.facebook import parser, signals, urls
-from marqab.crawlers.platform import Browser, Payloads, Platform, lazily
+from marqab.crawlers.facebook import api_parser, parser, signals, urls
+from marqab.crawlers.platform import Browser, Http, Payloads, Platform, lazily
 from marqab.translation import N_
 
 PLATFORM = Platform(
@@ -7,7 +7,7 @@ PLATFORM = Platform(
     title=N_("Facebook"),
     aliases=("fb", "فيسبوك", "فايسبوك"),
     domains=("facebook.com", "fb.com", "fb.watch", "fb.me"),
-    forms="a Facebook page, group, post, photo, video, reel or hashtag",
+    forms=N_("a Facebook page, group, post, photo, video, reel or hashtag"),
     from_url=urls.from_url,
     from_words=urls.from_words,
     behind=urls.behind,
@@ -18,10 +18,18 @@ PLATFORM = Platform(
         r'|code":\s*1\d{6}\b',
         parse=parser.parse,
         failure=lambda documents, status, body: signals.in_response(body, documents, status),
+        encoded_ids=(parser.COMMENT, parser.FEEDBACK, parser.STORY),
     ),
     browser=Browser(
         home=urls.HOME,
         cookie="c_user",
         steps=lazily("marqab.crawlers.facebook.steps:FacebookVisit"),
+        overheard=parser.overheard,
+    ),
+    http=Http(
+        client=lazily("marqab.crawlers.facebook.api:PageApi"),
+        key="meta_token",
+        own_only=True,
+        parse=api_parser.parse,
     ),
 )

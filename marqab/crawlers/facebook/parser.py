@@ -20,6 +20,7 @@ from marqab.crawlers.shapes import (
     text_at,
     unix_time,
 )
+from marqab.crawlers.target import Target
 from marqab.post import Capture
 
 # The starts of Relay ids: base64 of "comment:", "feedback:" and "S:_".
@@ -34,6 +35,7 @@ _SUBJECTS = ("node_v2", "creation_story")
 _STORY_KEYS = {
     *("post_id", "message", "creation_time", "publish_time", "actors", "reaction_count"),
     *("comment_rendering_instance", "permalink_url", "wwwURL"),
+    *("share_count", "video_view_count", "privacy_scope", "target_group"),
 }
 # Stands for the post of a comment list that does not say whose it is.
 UNNAMED = ""
@@ -48,9 +50,13 @@ class Story:
     time: datetime | None = None
     author: str | None = None
     reactions: int | None = None
+    shares: int | None = None
+    views: int | None = None
     advertised: int | None = None
     link: str | None = None
     is_subject: bool | None = None
+    in_feed: bool | None = None
+    is_private: bool | None = None
     # Of its comments: the next page, empty at the end; the ordering; the menu's titles by token.
     cursor: str | None = None
     ordering: str | None = None
@@ -73,15 +79,19 @@ class FacebookPage(Parsed):
     stories: dict[str, Story] = field(default_factory=dict)
     is_feed: bool = False
 
-    def subject(self, key: str) -> str | None:
+    def subject(self, key: str, listed: bool = True) -> str | None:
         """The post that an address is about, among the others that a signed-in page holds."""
 
         def evidence(post_id: str) -> tuple[bool, ...]:
             # A pfbid, a photo's id and a video's are not the post's.
             story = self.stories[post_id]
             linked = bool(key) and key in re.split(r"\W", story.link or "")
-            listed = story.cursor is not None
-            return post_id == key, linked, bool(story.is_subject), listed
+            return (
+                post_id == key,
+                linked,
+                bool(story.is_subject),
+                listed and story.cursor is not None,
+            )
 
         best = max(filter(None, self.stories), key=evidence, default=None)
         return best if best and any(evidence(best)) else None
@@ -140,6 +150,18 @@ def _tagged(message: Any) -> tuple[str, ...]:
     return tuple(names)
 
 
+def overheard(target: Target, name: str, documents: list[Any], threads: set[str]) -> list[Capture]:
+    page = parse(documents)
+    stories = page.stories
+    # A signed-in page also holds the home feed, and that has lists of comments too.
+    opened = {post_id for post_id, story in stories.items() if story.in_feed}
+    if target.kind == "post" or (target.kind == "link" and target.key in stories):
+        subject = None if threads else page.subject(target.key, listed=False)
+        opened = {subject} if subject else set()
+    threads.update(post_id for post_id in opened if not stories[post_id].is_private)
+    return [post for post in page.captures.values() if post.thread_id in threads]
+
+
 def parse(documents: list[Any]) -> FacebookPage:
     return _Reader().read(documents)
 
@@ -154,18 +176,21 @@ class _Reader:
         self.feed_items = 0
 
     def read(self, documents: list[Any]) -> FacebookPage:
-        stack: list[tuple[str, Any, str | None]] = [("", documents, None)]
+        stack: list[tuple[str, Any, str | None, bool]] = [("", documents, None, False)]
         while stack:
-            key, value, story = stack.pop()
+            key, value, story, in_feed = stack.pop()
             if isinstance(value, list):
-                stack.extend((key, inner, story) for inner in reversed(value))
+                stack.extend((key, inner, story, in_feed) for inner in reversed(value))
             elif isinstance(value, dict) and not value.get("sponsored_data"):
                 story = self._visit(key, value, story)
+                in_feed = in_feed or key in _FEEDS or _is_feed_chunk(value)
+                if in_feed and story and story in self.parts:
+                    self.parts[story].in_feed = True
                 # A hashtag's list, and a search's, lie some way below the key that names them.
                 above_feed = key in _FEEDS and not _is_list(value)
                 for name, inner in containers(value):
                     if name not in _NOT_OURS:
-                        stack.append((key if above_feed else name, inner, story))
+                        stack.append((key if above_feed else name, inner, story, in_feed))
         return self._finished_page()
 
     def _visit(self, key: str, node: Node, outer: str | None) -> str | None:
@@ -209,7 +234,10 @@ class _Reader:
                 reactions=count_at(node, "reaction_count", "count"),
                 advertised=count_at(node, "comment_rendering_instance", "comments", "total_count"),
                 link=text_at(node, "permalink_url") or text_at(node, "wwwURL"),
+                shares=count_at(node, "share_count", "count"),
+                views=count_at(node, "video_view_count"),
                 is_subject=is_subject or None,
+                is_private=_is_private(node) or None,
             )
 
     def _note_comment_list(self, story: str | None, node: Node) -> None:
@@ -255,6 +283,17 @@ class _Reader:
         return page
 
 
+def _is_private(story: Node) -> bool:
+    audience = text_at(story, "privacy_scope", "icon_image", "name") or "everyone"
+    return (
+        audience != "everyone" or (text_at(story, "target_group", "visibility") or "OPEN") != "OPEN"
+    )
+
+
+def _is_feed_chunk(node: Node) -> bool:
+    return isinstance(path := node.get("path"), list) and any(name in _FEEDS for name in path)
+
+
 def _is_list(node: Any) -> bool:
     return isinstance(node, dict) and ("edges" in node or "page_info" in node)
 
@@ -275,6 +314,8 @@ def _post_capture(post_id: str, story: Story) -> Capture:
         url=post_url(post_id),
         reactions=story.reactions,
         replies=story.advertised,
+        shares=story.shares,
+        views=story.views,
         author_id=story.author,
         names=_tagged(story.message),
     )

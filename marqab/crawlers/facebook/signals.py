@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from marqab.crawlers.outcomes import Outcome, PlatformError
+from marqab.crawlers.outcomes import Outcome, PlatformError, coded_error, http_error
 from marqab.crawlers.shapes import count_at, nodes_at, retry_after, text_at
 
 _CODES = {
@@ -35,6 +35,12 @@ def sign_in_needed() -> PlatformError:
     return PlatformError(Outcome.LOGIN_WALL, "Facebook shows no more without a sign-in.")
 
 
+def hides_everything() -> PlatformError:
+    return PlatformError(
+        Outcome.RATE_LIMIT, "Facebook hides other pages too, which means a temporary block."
+    )
+
+
 def in_response(
     body: str,
     documents: list[Any],
@@ -54,12 +60,10 @@ def in_response(
             # Signed out, this code is a refusal that no wait will lift.
             if signed_out and outcome is Outcome.RATE_LIMIT:
                 return sign_in_needed()
-            return PlatformError(outcome, f"Facebook answered with error {code} ({message}).")
+            return coded_error(outcome, "Facebook", f"{code} ({message})")
     if status >= 400:
         outcome = _STATUSES.get(status, Outcome.UNAVAILABLE)
-        return PlatformError(
-            outcome, f"Facebook answered with HTTP {status}.", retry_after(headers)
-        )
+        return http_error(outcome, "Facebook", status, retry_after(headers))
     if "caa_login_form_data" in body:
         return PlatformError(Outcome.LOGIN_WALL, "Facebook sent its sign-in form instead.")
     if "CometErrorRoot.react" in body:

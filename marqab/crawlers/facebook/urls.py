@@ -10,6 +10,8 @@ _NAME = re.compile(r"[\w.-]+")
 _OWN_LINK = re.compile(r"https://\w+\.facebook\.com/")
 _POST_ID = re.compile(r"[0-9]+|pfbid[0-9A-Za-z]+")
 _OWNER_AND_POST = re.compile(r"([0-9]+)_([0-9]+)")
+# Such a page has no name, and opens only by its `profile.php` address.
+_NAMELESS_PAGE = re.compile(r"61[0-9]{12}")
 _PAGE_TABS = {
     *("posts", "photos", "videos", "reels", "about", "timeline", "community", "live"),
     *("live_videos", "photos_by", "followers", "following", "mentions", "reviews"),
@@ -49,7 +51,13 @@ def thread_target(post_id: str, group: str | None, page: str | None) -> Target:
     """A listed post, by an address that names its group or page but never its writer."""
     if group:
         return _target("post", post_id, "groups", group, "posts", post_id, "")
-    return _target("post", post_id, *((page, "posts") if page else ()), post_id)
+    return _page_post(page, post_id) if page else _target("post", post_id, post_id)
+
+
+def _page_post(page: str, post: str) -> Target:
+    if page.isdigit() and page.startswith("61"):
+        return _target("post", post, "permalink.php", story_fbid=post, id=page)
+    return _target("post", post, page, "posts", post)
 
 
 def own_link(link: str) -> str | None:
@@ -91,10 +99,10 @@ def _post(parts: list[str]) -> Target | None:
         case ["reel" | "reels", reel] if reel.isdigit():
             return _target("post", reel, "reel", reel)
         case [name, "posts", *_, post] if _POST_ID.fullmatch(post):
-            return _target("post", post, name, "posts", post)
+            return _page_post(name, post)
         case [name, "photos" | "videos" as tab, *_, medium] if medium.isdigit():
             return _target("post", medium, name, tab, medium, "")
-        case [number] if number.isdigit():
+        case [number] if number.isdigit() and not _NAMELESS_PAGE.fullmatch(number):
             return _target("link", number, number)
         case [pair] if match := _OWNER_AND_POST.fullmatch(pair):
             return _post([match[1], "posts", match[2]])
@@ -111,6 +119,10 @@ def _listing(parts: list[str]) -> Target | None:
             return _target("page", page, "profile.php", id=page)
         case ["pg", name, *_]:
             return _listing([name])
+        case [page, *tabs] if (
+            page.isdigit() and page.startswith("61") and _PAGE_TABS.issuperset(tabs)
+        ):
+            return _target("page", page, "profile.php", id=page)
         case [name, *tabs] if _is_name(name) and _PAGE_TABS.issuperset(tabs):
             return _target("page", name, name)
     return None

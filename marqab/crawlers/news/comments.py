@@ -1,97 +1,187 @@
-"""Readers' comments in WordPress markup."""
+"""Readers' comments in the markup of WordPress, wpDiscuz, Drupal and schema.org."""
 
 import re
-from collections import Counter
 from datetime import UTC, datetime
-from hashlib import sha256
-from urllib.parse import urlsplit
 
 from lxml.html import HtmlElement
 
-from marqab.crawlers.shapes import count_at, iso_time
-from marqab.post import Capture, now
+from marqab.crawlers.news.markup import first_of, has_class, has_property, lines_of
+from marqab.crawlers.news.records import COMMENT_NUMBER, Comment
+from marqab.crawlers.shapes import count_at, iso_time, unix_time
+from marqab.post import now
 
-
-def has_class(*names: str) -> str:
-    return " or ".join(f"contains(concat(' ', @class, ' '), ' {name} ')" for name in names)
-
-
-LISTS = f"//*[{has_class('comment-list', 'commentlist', 'wp-block-comment-template')}]"
-_COMMENT_ID = re.compile(r"(?:li-|div-)?comment-(\d+)")
-_BODIES = ("comment-content", "wp-block-comment-content", "comment-text", "comment-body")
-_AUTHOR = f".//*[{has_class('fn', 'wp-block-comment-author-name')}]"
-_DATE = f".//*[{has_class('comment-date', 'commentmetadata')}]"
+_LIST = has_class("comment-list", "commentlist", "wp-block-comment-template", "wpd-thread-list")
+# Wherever a theme puts comments, read or not.
+AREAS = (
+    f"//body//*[{_LIST} or @id='comments' or @id='wpdcom' or "
+    f"{has_class('comments-area', 'comment-wrapper', 'wp-block-comments', 'field--type-comment')}]"
+)
+# wpDiscuz follows a comment's number with its parent's.
+_ITEM_ID = re.compile(r"(?:li-|div-)?comment-(\d+)|(?:wpd|wc)-comm-(\d+)_(\d+)")
+_SCHEMA_TYPE = re.compile(r"\b(schema\.org/|schema:)(User)?Comments?\b|^Comment$")
+_ITEM_CLASSES = {"comment", "js-comment", "wpd-comment", "wc-comment"}
+_BODIES = (
+    has_property("text", "commentText"),
+    has_class(
+        "wpd-comment-text", "wc-comment-text", "field--name-comment-body", "field-name-comment-body"
+    ),
+    *map(
+        has_class,
+        ("comment-content", "wp-block-comment-content", "comment-text", "comment__content"),
+    ),
+    *map(has_class, ("content", "comment-body")),
+)
+_AUTHORS = (
+    has_class(
+        "fn", "wp-block-comment-author-name", "wpd-comment-author", "wc-comment-author", "username"
+    ),
+    has_property("author", "creator"),
+    has_class("comment__author", "comment-author"),
+)
+_TIMES = has_property("dateCreated", "datePublished", "commentTime", "dc:date")
+_DATE = has_class(
+    "comment-date", "commentmetadata", "wpd-comment-date", "comment__time", "comment-time"
+)
 # Hespress spells it so.
-_REACTIONS = f".//*[{has_class('comment-recat-number')}]"
-_ABOUT = f".//*[{has_class('comment-author', 'comment-meta', 'comment-date', 'reply')}]"
+_REACTIONS = has_class("comment-recat-number", "wpd-vote-result")
+_ABOUT = " or ".join(
+    (
+        *(
+            *_AUTHORS,
+            _TIMES,
+            _DATE,
+            _REACTIONS,
+            "self::script or self::style or self::form or self::time",
+        ),
+        has_class(
+            "comment-meta",
+            "comment-metadata",
+            "comment__meta",
+            "submitted",
+            "reply",
+            "comment-reply-link",
+            "links",
+        ),
+    )
+)
+_PARENT = f"{has_class('parent', 'visually-hidden')} or {has_property('parentItem')}"
 # A named month and a year: 03/04 is ambiguous, and "two hours ago" would move with each visit.
 _FULL_DATE = re.compile(r"[^/]{3,40}\D\d{4}\D[^/]{3,30}")
 # The months have different names in Morocco, in the Levant and in Algeria.
 _LOCALES = (["ar-MA", "en", "fr"], ["ar-LB"], ["ar-DZ"])
 
 
-def read_comments(tree: HtmlElement, url: str, thread_id: str, zone: str) -> list[Capture]:
-    """`zone` is the page's offset from UTC, such as +0100, for dates that have none."""
-    listed = (item for found in tree.xpath(LISTS) for item in found.iter("li"))
-    items = dict.fromkeys(filter(_is_comment, listed))
-    parents = {
-        item: next((outer for outer in item.iterancestors() if outer in items), None)
-        for item in items
-    }
-    # A tag of one word is masked like any handle, but a longer one must be known to be whole.
-    full_names = {name for item in items if " " in (name := _author(item))}
+def take_comments(tree: HtmlElement, zone: str) -> list[Comment]:
+    """Removes the comments from the page. `zone` is its offset from UTC, for dates with none."""
+    numbers: dict[HtmlElement, str | None] = {}
+    outers: dict[HtmlElement, HtmlElement | None] = {}
+    for element in filter(_is_item, tree.iter("li", "div", "article", "section")):
+        outer = next((each for each in element.iterancestors() if each in numbers), None)
+        number = _number(element)
+        # Themes wrap one comment in several elements that each look like a comment.
+        if outer is None or not _is_part(element, number, outer, numbers[outer]):
+            numbers[element] = number
+            outers[element] = _indented_under(element) if outer is None else outer
     # Replies are nested in their parent's markup, and must not be read as its text.
-    for item in items:
-        item.getparent().remove(item)
-    comments: dict[HtmlElement, Capture] = {}
-    twins = Counter[str]()
-    for item, parent in parents.items():
-        comment = comments[item] = _comment(item, url, zone)
-        if "@" in comment.text:
-            comment.names = tuple(name for name in full_names if f"@{name}" in comment.text)
-        if number := _number(item):
-            comment.url = f"{url}#comment-{number}" if url else None
-        else:
-            # Some themes number nothing, and a comment's place in the list changes.
-            number = sha256(comment.text.encode(errors="replace")).hexdigest()[:12]
-            twins[number] += 1
-            number += f"-{twins[number]}"
-        comment.id, comment.thread_id = f"{thread_id}-{number}", thread_id
-        comment.parent_id = thread_id if parent is None else comments[parent].id
+    for item in numbers:
+        item.drop_tree()
+    comments: dict[HtmlElement | None, Comment] = {}
+    for item, number in numbers.items():
+        parent = _named_parent(item) or comments.get(outers[item])
+        comments[item] = _comment(item, number, parent, zone)
     return list(comments.values())
 
 
 def count_pingbacks(tree: HtmlElement) -> int:
     """Notices of links from other sites, which WordPress counts among the comments."""
-    return len(tree.xpath(f"{LISTS}//li[{has_class('pingback', 'trackback')}]"))
+    return len(tree.xpath(f"//*[{_LIST}]//*[{has_class('pingback', 'trackback')}]"))
 
 
-def _is_comment(item: HtmlElement) -> bool:
-    classes = set((item.get("class") or "").split())
-    return not classes & {"pingback", "trackback"} and bool("comment" in classes or _number(item))
+def _is_item(element: HtmlElement) -> bool:
+    classes = set(element.get("class", "").split())
+    if _SCHEMA_TYPE.search(element.get("itemtype") or element.get("typeof") or ""):
+        return True
+    if not (classes & _ITEM_CLASSES or _number(element)):
+        return False
+    if element.xpath(f"ancestor-or-self::*[{has_class('pingback', 'trackback')}]"):
+        return False
+    # Alone, the class may mark an opinion piece or a counter.
+    listed = element.tag == "li" and element.xpath(f"ancestor::*[{_LIST}]")
+    return bool(
+        _number(element) or listed or first_of(element, *_BODIES[:-2], _BODIES[-1]) is not None
+    )
 
 
 def _number(item: HtmlElement) -> str | None:
-    ids = (element.get("id") or "" for element in (item, *item[:1]))
-    return next((match[1] for name in ids if (match := _COMMENT_ID.fullmatch(name))), None)
+    # Drupal 7 puts an empty anchor before the comment.
+    before = item.getprevious()
+    anchors = (
+        [before] if before is not None and before.tag == "a" and "comment" in item.classes else []
+    )
+    inner = item[:1] if item.tag == "li" or _ITEM_CLASSES.intersection(item.classes) else []
+    matches = (_ITEM_ID.fullmatch(each.get("id") or "") for each in (item, *anchors, *inner))
+    return next((match[1] or match[2] for match in matches if match), None)
 
 
-def _author(item: HtmlElement) -> str:
-    return str(item.xpath(f"normalize-space({_AUTHOR})"))
+def _is_part(
+    element: HtmlElement, number: str | None, outer: HtmlElement, outer_number: str | None
+) -> bool:
+    if number:
+        return number == outer_number
+    wraps = element.getparent() is outer and element.tag != outer.tag
+    return element.tag != "li" and (wraps or bool(outer_number))
 
 
-def _comment(item: HtmlElement, url: str, zone: str) -> Capture:
-    author = _author(item)
-    date, reactions = (item.xpath(f"normalize-space({path})") for path in (_DATE, _REACTIONS))
-    return Capture(
-        platform="news",
-        id="",
-        created_at=iso_time(item.xpath("string(.//time/@datetime)")) or _shown_time(date, zone),
-        url=url or None,
-        reactions=count_at(reactions),
-        # Anyone can type any name, so it stands for one writer only within one site.
-        author_id=f"{urlsplit(url).hostname}/{author}" if author else None,
-        text=_text(item),
+def _indented_under(item: HtmlElement) -> HtmlElement | None:
+    """Drupal puts replies after their parent, in a box of their own."""
+    box = has_class("indented")
+    above = item.xpath(f"parent::*[{box}]/preceding-sibling::*[not(self::a or {box})][1]")
+    return next(iter(above), None)
+
+
+def _named_parent(item: HtmlElement) -> str | None:
+    if (match := _ITEM_ID.fullmatch(item.get("id", ""))) and match[3]:
+        return match[3] if int(match[3]) else None
+    linked = COMMENT_NUMBER.search(" ".join(item.xpath(f".//*[{_PARENT}]//@href")))
+    return linked[1] if linked else None
+
+
+def _comment(
+    item: HtmlElement, number: str | None, parent: Comment | str | None, zone: str
+) -> Comment:
+    author, body = first_of(item, *_AUTHORS), first_of(item, *_BODIES)
+    if author is not None and (name := first_of(author, has_property("name"))) is not None:
+        author = name
+    comment = Comment(
+        "",
+        number,
+        parent,
+        _words(author),
+        _written(item, zone),
+        count_at(_words(first_of(item, _REACTIONS))),
+    )
+    body = item if body is None else body
+    for about in body.xpath(f".//*[{_ABOUT}]"):
+        about.drop_tree()
+    comment.text = lines_of(body) or body.get("content", "")
+    return comment
+
+
+def _words(element: HtmlElement | None) -> str:
+    return (
+        ""
+        if element is None
+        else " ".join((element.text_content() or element.get("content", "")).split())
+    )
+
+
+def _written(item: HtmlElement, zone: str) -> datetime | None:
+    stated = item.xpath(f".//time/@datetime | .//*[{_TIMES}]/@content | .//*[{_TIMES}]/text()")
+    shown = (*item.xpath(f".//*[{_DATE}]/@title"), _words(first_of(item, _DATE)))
+    return (
+        next(filter(None, map(iso_time, stated)), None)
+        or unix_time(item.xpath("string(.//@data-comment-timestamp)"))
+        or next(filter(None, (_shown_time(each, zone) for each in shown)), None)
     )
 
 
@@ -106,13 +196,3 @@ def _shown_time(shown: str, zone: str) -> datetime | None:
         if time := parse(shown, locales=locales, settings=settings):
             return time.astimezone(UTC) if time <= now() else None
     return None
-
-
-def _text(item: HtmlElement) -> str:
-    bodies = (found[0] for name in _BODIES if (found := item.xpath(f".//*[{has_class(name)}]")))
-    body = next(bodies, item)
-    for about in body.xpath(f"{_ABOUT} | {_AUTHOR} | {_REACTIONS}"):
-        about.drop_tree()
-    for block in body.iter("p", "br"):
-        block.tail = f"\n{block.tail or ''}"
-    return "\n".join(filter(None, map(str.strip, body.text_content().split("\n"))))

@@ -6,7 +6,7 @@ PLATFORM = Platform(
     name="news",
     title=N_("News"),
     from_url=urls.from_url,
-    http=Http(client=lazily("marqab.crawlers.news.fetcher:NewsFetcher")),
+    http=Http(client=lazily("marqab.crawlers.news.steps:NewsSites")),
     budget=1200,
     any_site=True,
 )

@@ -1,6 +1,5 @@
-"""Fetching feeds and articles, as robots.txt allows and only from public addresses."""
+"""Fetching a site's pages, as robots.txt allows and only from public addresses."""
 
-import re
 import threading
 import time
 from dataclasses import dataclass
@@ -10,18 +9,15 @@ import httpx
 from protego import Protego
 
 from marqab.addresses import PrivateAddressError, guarded_client
-from marqab.crawlers.news.parser import Article, parse_article, parse_feed
-from marqab.crawlers.news.urls import article_id
-from marqab.crawlers.outcomes import Outcome, PlatformError
+from marqab.crawlers.outcomes import Outcome, PlatformError, http_error, unreachable
 from marqab.crawlers.shapes import retry_after
 from marqab.crawlers.visit import Visit
 from marqab.settings import Settings
 
 AGENT = "Marqab"
 MAX_BYTES = 10_000_000
-_MAX_SECONDS, _MAX_REDIRECTS, _MAX_COMMENT_PAGES = 60, 8, 200
+_MAX_SECONDS, _MAX_REDIRECTS = 60, 8
 _ROBOTS_SECONDS, _LONGEST_DELAY = 3600, 120
-_COMMENT_PAGE = re.compile(r"/comment-page-\d+|[?&]cpage=\d+")
 _STATUSES = {
     **dict.fromkeys((401, 402, 403, 451), Outcome.REFUSED),
     **dict.fromkeys((404, 410), Outcome.GONE),
@@ -30,10 +26,10 @@ _STATUSES = {
 
 
 @dataclass(frozen=True, slots=True)
-class _Page:
+class Page:
     url: str
     body: bytes
-    content_type: str
+    headers: httpx.Headers
     # Decoded where the server names the encoding; otherwise the page itself says.
     markup: str | bytes
 
@@ -50,7 +46,7 @@ _sites: dict[str, _Site] = {}
 _turns = threading.Lock()
 
 
-class NewsFetcher:
+class Fetcher:
     def __init__(self, settings: Settings) -> None:
         self._client = guarded_client(settings, headers={"User-Agent": AGENT}, timeout=20)
         self._pace = settings.pace
@@ -58,56 +54,17 @@ class NewsFetcher:
     def close(self) -> None:
         self._client.close()
 
-    def collect(self, visit: Visit) -> None:
-        page = self._get(visit, visit.target.url)
-        if visit.target.kind != "post" and self._read_feed(visit, page):
-            return
-        article = parse_article(page.markup, page.url)
-        # A site's front page is a way of naming its feed.
-        if visit.target.kind != "post" and urlsplit(page.url)[2:4] in (("", ""), ("/", "")):
-            if article.feed and self._read_feed(visit, self._get(visit, article.feed)):
-                return
-            message = "That front page names no feed; give an RSS, Atom or article address."
-            raise PlatformError(Outcome.REFUSED, message)
-        self._read_article(visit, article)
+    def sitemaps(self, visit: Visit, url: str) -> list[str]:
+        return list(self._site(visit, urljoin(url, "/robots.txt")).robots.sitemaps)
 
-    def _read_feed(self, visit: Visit, page: _Page) -> bool:
-        items = parse_feed(page.body, page.url, page.content_type)
-        for item in items or ():
-            visit.list_post(item.target.key, item.target.written, item)
-        return items is not None
-
-    def _read_article(self, visit: Visit, article: Article) -> None:
-        if not (post := article.post):
-            raise PlatformError(
-                Outcome.FORMAT_CHANGED, "The page is neither a feed nor an article."
-            )
-        report = visit.report
-        report.thread_id, report.advertised = post.id, article.advertised
-        post.created_at = post.created_at or visit.target.written
-        visit.keep([post])
-        pages, read = [article], set[str]()
-        while pages:
-            article = pages.pop()
-            visit.keep(article.comments)
-            report.collected = visit.comments
-            for link in article.comment_pages:
-                ours = article_id(_COMMENT_PAGE.sub("", link)) == post.id
-                if ours and link not in read and len(read) < _MAX_COMMENT_PAGES:
-                    read.add(link)
-                    pages.append(
-                        parse_article(self._get(visit, link).markup, post.url or "", post.id)
-                    )
-        visit.judge_thread()
-
-    def _get(self, visit: Visit, url: str, obey: bool = True) -> _Page:
+    def get(self, visit: Visit, url: str, obey: bool = True) -> Page:
         # Redirects are followed here, because each hop has its own robots.txt.
         for _ in range(_MAX_REDIRECTS):
             if obey:
                 self._take_turn(visit, url)
             visit.permit()
             visit.report.requests += 1
-            if isinstance(page := self._download(url), _Page):
+            if isinstance(page := self._download(url, is_robots=not obey), Page):
                 return page
             url = page
         raise PlatformError(Outcome.UNAVAILABLE, "The site redirects without end.")
@@ -126,35 +83,37 @@ class NewsFetcher:
         if (site := _sites.get(robots_url)) and site.expires > time.monotonic():
             return site
         try:
-            rules = self._get(visit, robots_url, obey=False).body
+            rules = self.get(visit, robots_url, obey=False).body
         except PlatformError as error:
-            # RFC 9309: a missing file allows everything, and an unreachable one nothing.
-            if error.outcome not in (Outcome.GONE, Outcome.REFUSED):
+            # RFC 9309: a file that is refused allows everything, and an unreachable one nothing.
+            if error.outcome is not Outcome.REFUSED:
                 raise
             rules = b""
         robots = Protego.parse(rules.decode("utf-8-sig", "replace"))
         _sites[robots_url] = _Site(robots, time.monotonic() + _ROBOTS_SECONDS)
         return _sites[robots_url]
 
-    def _download(self, url: str) -> _Page | str:
+    def _download(self, url: str, is_robots: bool) -> Page | str:
         """The page, or where it has moved to."""
         try:
             with self._client.stream("GET", url) as response:
                 if response.next_request:
                     return str(response.next_request.url)
                 if not response.is_success:
-                    outcome = _STATUSES.get(response.status_code, Outcome.UNAVAILABLE)
-                    message = f"{response.url.host} answered with HTTP {response.status_code}."
-                    raise PlatformError(outcome, message, retry_after(response.headers))
+                    status = response.status_code
+                    outcome = _STATUSES.get(status, Outcome.UNAVAILABLE)
+                    if is_robots and response.is_client_error:
+                        outcome = Outcome.REFUSED
+                    raise http_error(
+                        outcome, response.url.host, status, retry_after(response.headers)
+                    )
                 body = _bounded(response)
         except PrivateAddressError as error:
-            raise PlatformError(Outcome.REFUSED, str(error)) from None
+            raise PlatformError(Outcome.REFUSED, error.message) from None
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-            message = f"The site could not be reached ({error or type(error).__name__})."
-            raise PlatformError(Outcome.UNAVAILABLE, message) from None
+            raise unreachable(urlsplit(url).netloc, str(error) or type(error).__name__) from None
         named = response.charset_encoding and response.encoding
-        content_type = response.headers.get("content-type", "")
-        return _Page(url, body, content_type, body.decode(named, "replace") if named else body)
+        return Page(url, body, response.headers, body.decode(named, "replace") if named else body)
 
 
 def _bounded(response: httpx.Response) -> bytes:
@@ -162,7 +121,9 @@ def _bounded(response: httpx.Response) -> bytes:
     for chunk in response.iter_bytes():
         body += chunk
         if len(body) > MAX_BYTES:
-            raise PlatformError(Outcome.REFUSED, f"The page is over {MAX_BYTES // 10**6} MB.")
+            raise PlatformError(
+                Outcome.REFUSED, "The page is over {size} MB.", size=MAX_BYTES // 10**6
+            )
         if time.monotonic() > deadline:
             raise PlatformError(Outcome.UNAVAILABLE, "The site is too slow.")
     return bytes(body)

@@ -1,21 +1,46 @@
-"""Articles and feeds."""
+"""An article's page: its text, its comments, and where more of them are."""
 
-import calendar
-import io
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
 from lxml.html import HtmlElement
 
-from marqab.crawlers.news.comments import LISTS, count_pingbacks, has_class, read_comments
-from marqab.crawlers.news.urls import article_id, from_url
-from marqab.crawlers.shapes import count_at, documents, iso_time, text_at, unix_time, walk
-from marqab.crawlers.target import Found
-from marqab.post import MAX_TEXT_LENGTH, Capture, now
+from marqab.crawlers.news.comments import AREAS, count_pingbacks, take_comments
+from marqab.crawlers.news.markup import has_class, has_property
+from marqab.crawlers.news.records import as_captures, from_linked_data
+from marqab.crawlers.news.urls import absolute, article_id, from_url
+from marqab.crawlers.shapes import count_at, documents, iso_time, text_at, walk
+from marqab.post import MAX_TEXT_LENGTH, Capture
 
 _ZONE = re.compile(r"[+-]\d\d:?\d\d$")
+_WIDGETS = {
+    "Disqus": "@id='disqus_thread' or contains(@src, '.disqus.com/embed')",
+    "Facebook": f"{has_class('fb-comments')} or contains(@src, 'facebook.com/plugins/comments')",
+    "OpenWeb": "@data-spotim-module='conversation' or contains(@src, 'launcher.spot.im')",
+    "Vuukle": "@id='vuukle-comments'",
+    "Viafoura": "name()='vf-conversations'",
+    "Coral": "@id='coral_thread'",
+    "Hyvor Talk": "name()='hyvor-talk-comments'",
+    "GraphComment": "@id='graphcomment'",
+}
+# What a comment area says when it holds no comments.
+_FURNITURE = " or ".join(
+    (
+        *(f"self::{tag}" for tag in ("form", "script", "style", "noscript", "nav", "h2", "h3")),
+        "@id='respond'",
+        has_class("comment-respond", "no-comments", "pingback", "trackback"),
+        has_class("wpd-form-wrap", "wpd-thread-head", "wpd-thread-filter"),
+    )
+)
+_UNREAD_LETTERS = 200
+_NOTICE = re.compile(
+    r"maintenance|back (soon|shortly)|temporarily unavailable|just a moment|your browser|not found"
+    "|indisponible|introuvable|صيانة|سنعود|نعود قريب|غير متاح|غير موجود",
+    re.IGNORECASE,
+)
+_LONGEST_NOTICE = 600
 
 
 @dataclass(slots=True)
@@ -25,42 +50,15 @@ class Article:
     comments: list[Capture] = field(default_factory=list)
     advertised: int | None = None
     comment_pages: list[str] = field(default_factory=list)
+    # The address at which WordPress's REST API lists its comments.
+    comments_api: str | None = None
+    # The service that shows its comments in a frame of its own.
+    widget: str | None = None
+    # Its comment area holds text in a markup that is not known.
+    has_unread_comments: bool = False
+    # A short page that says the site is down, in the place of an article.
+    is_notice: bool = False
     feed: str | None = None
-
-
-def parse_feed(body: bytes, url: str, content_type: str = "") -> list[Found] | None:
-    """The items of an RSS or Atom feed, newest first, or None if the body is not one."""
-    import feedparser
-
-    # A stream, because feedparser takes anything else for a file name or an address to fetch.
-    feed = feedparser.parse(
-        io.BytesIO(body),
-        response_headers={"content-type": content_type} if "charset" in content_type else None,
-        resolve_relative_uris=False,
-        sanitize_html=False,
-    )
-    if not feed.get("version"):
-        return None
-    linked = ((entry, _absolute(url, entry.get("link"))) for entry in feed.entries)
-    items = [_item(entry, link) for entry, link in linked if link]
-    undated = now()
-    return sorted(items, key=lambda item: item.target.written or undated, reverse=True)
-
-
-def _item(entry: Any, link: str) -> Found:
-    written = entry.get("published_parsed") or dict(entry).get("updated_parsed")
-    published = unix_time(calendar.timegm(written)) if written else None
-    target = replace(from_url(urlsplit(link)), kind="post", written=published)
-    return Found(target, count_at(entry, "slash_comments"))
-
-
-def _absolute(base: str, link: str | None) -> str | None:
-    try:
-        address = urljoin(base, (link or "").strip())
-        urlsplit(address)
-    except ValueError:
-        return None
-    return address if link and address.startswith(("http://", "https://")) else None
 
 
 def parse_article(page: str | bytes, url: str = "", thread_id: str | None = None) -> Article:
@@ -72,18 +70,35 @@ def parse_article(page: str | bytes, url: str = "", thread_id: str | None = None
     url = _own_address(tree, url)
     title = _first(tree, "//meta[@property='og:title']/@content", "//title/text()") or ""
     thread_id = thread_id or article_id(url or title)
-    facts = _linked_data(tree)
+    linked = [
+        documents(each) for each in tree.xpath("//script[@type='application/ld+json']/text()")
+    ]
+    dated = (node for node in walk(linked, skip={"comment"}) if text_at(node, "datePublished"))
+    facts = next((node for node in dated if "Comment" not in str(node.get("@type"))), {})
     written = _first(tree, "//meta[@property='article:published_time']/@content")
     article = Article(None, advertised=_advertised(tree, facts))
     zone = _zone(*(time for time in (written, facts.get("datePublished")) if iso_time(time)))
-    article.comments = read_comments(tree, url, thread_id, zone)
     article.comment_pages = _links(tree, url, "//a[contains(@href, 'comment-page-')]/@href")
     article.comment_pages += _links(tree, url, "//a[contains(@href, 'cpage=')]/@href")
+    article.comment_pages += _links(tree, url, f"{AREAS}//a[contains(@href, 'page=')]/@href")
     feeds = "//link[contains(@type, 'rss+xml') or contains(@type, 'atom+xml')]/@href"
     article.feed = next(iter(_links(tree, url, feeds)), None)
-    for comments in tree.xpath(LISTS):
-        comments.drop_tree()
+    article.widget = next(
+        (name for name, mark in _WIDGETS.items() if tree.xpath(f"//*[{mark}]")), None
+    )
+    comments = take_comments(tree, zone) or list(from_linked_data(linked))
+    article.comments = as_captures(comments, url, thread_id)
+    # Comments with no number could not be matched with the API's, and would count twice.
+    article.comments_api = _comments_api(tree, url) if all(c.number for c in comments) else None
+    left = tree.xpath(f"{AREAS}//text()[not(ancestor::*[{_FURNITURE}])]")
+    article.has_unread_comments = (
+        not comments and len("".join("".join(left).split())) > _UNREAD_LETTERS
+    )
+    for area in tree.xpath(AREAS):
+        area.drop_tree()
     body = trafilatura.extract(tree, include_comments=False, favor_recall=True) or ""
+    is_bare = not (written or facts or comments) and len(body) < _LONGEST_NOTICE
+    article.is_notice = is_bare and bool(_NOTICE.search(f"{title} {body}"))
     # A video's page may have comments and no text of its own.
     if body or article.comments:
         article.post = Capture(
@@ -101,7 +116,7 @@ def parse_article(page: str | bytes, url: str = "", thread_id: str | None = None
 def _own_address(tree: HtmlElement, url: str) -> str:
     """The canonical address, unless it claims to be another site or the home page."""
     named = _first(tree, "//link[@rel='canonical']/@href", "//meta[@property='og:url']/@content")
-    if not (address := _absolute(url, named)):
+    if not (address := absolute(url, named)):
         return url
     own, fetched = urlsplit(address), urlsplit(url or address)
     same_site = own.netloc.removeprefix("www.") == fetched.netloc.removeprefix("www.")
@@ -113,20 +128,32 @@ def _first(tree: HtmlElement, *paths: str) -> str | None:
 
 
 def _links(tree: HtmlElement, url: str, path: str) -> list[str]:
-    links = (_absolute(url, link.partition("#")[0]) for link in tree.xpath(path))
+    links = (absolute(url, link.partition("#")[0]) for link in tree.xpath(path))
     return list(dict.fromkeys(filter(None, links)))
 
 
-def _linked_data(tree: HtmlElement) -> dict[str, Any]:
-    scripts = tree.xpath("//script[@type='application/ld+json']/text()")
-    nodes = walk([documents(script) for script in scripts])
-    return next((node for node in nodes if text_at(node, "datePublished")), {})
+def _comments_api(tree: HtmlElement, url: str) -> str | None:
+    own = _first(tree, "//link[@type='application/json'][contains(@href, 'wp/v2/')]/@href") or ""
+    root = absolute(
+        url, _first(tree, "//link[@rel='https://api.w.org/']/@href") or own.partition("wp/v2/")[0]
+    )
+    clues = " ".join([own, *tree.xpath("//body/@class | //link[@rel='shortlink']/@href")])
+    number = re.search(r"(?:wp/v2/(?:posts|pages)/|postid-|[?&]p=)(\d+)", clues)
+    if not (root and number):
+        return None
+    return f"{root.rstrip('/')}/wp/v2/comments{'&' if '?' in root else '?'}post={number[1]}"
 
 
 def _advertised(tree: HtmlElement, facts: dict[str, Any]) -> int | None:
     # The heading goes on to quote the headline, which may have numbers of its own.
-    heading = tree.xpath(f"normalize-space(//*[{has_class('comments-title')}])")
-    shown = count_at(re.findall(r"^\d+", heading), 0)
+    titles = has_class("comments-title", "wp-block-comments-title", "wpd-thread-info")
+    heading = tree.xpath(f"normalize-space(//*[{titles}])")
+    stated = _first(
+        tree,
+        f"//*[{has_class('wpd-thread-info')}]/@data-comments-count",
+        f"//*[{has_property('commentCount')}]/@content",
+    )
+    shown = count_at([stated] if stated else re.findall(r"^\d+(?:[.,]\d{3})*", heading), 0)
     total = count_at(facts, "commentCount") if shown is None else shown
     return total and max(0, total - count_pingbacks(tree))
 

@@ -1,7 +1,7 @@
 """One address, and one id, for an article however it was linked."""
 
 from hashlib import sha256
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 
 from marqab.crawlers.target import Target
 
@@ -19,3 +19,12 @@ def article_id(address: str) -> str:
     url = urlsplit(address)
     name = f"{url.netloc.removeprefix('www.')}{unquote(url.path).rstrip('/')}?{unquote(url.query)}"
     return sha256(name.encode(errors="replace")).hexdigest()[:20]
+
+
+def absolute(base: str, link: str | None) -> str | None:
+    try:
+        address = urljoin(base, (link or "").strip())
+        urlsplit(address)
+    except ValueError:
+        return None
+    return address if link and address.startswith(("http://", "https://")) else None

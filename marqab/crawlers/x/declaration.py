@@ -1,5 +1,5 @@
-from marqab.crawlers.platform import Browser, Payloads, Platform, lazily
-from marqab.crawlers.x import parser, signals, urls
+from marqab.crawlers.platform import Browser, Http, Payloads, Platform, lazily
+from marqab.crawlers.x import api_parser, parser, signals, urls
 from marqab.translation import N_
 
 PLATFORM = Platform(
@@ -7,7 +7,7 @@ PLATFORM = Platform(
     title=N_("X"),
     aliases=("twitter", "X (Twitter)", "Twitter/X", "X/Twitter", "تويتر", "إكس"),
     domains=("x.com", "twitter.com", "fxtwitter.com", "vxtwitter.com", "fixupx.com", "fixvx.com"),
-    forms="an X post, account, hashtag or search",
+    forms=N_("an X post, account, hashtag or search"),
     from_url=urls.from_url,
     from_words=urls.from_words,
     link=lambda thread, reply: urls.post_url(reply or thread),
@@ -18,6 +18,18 @@ PLATFORM = Platform(
         failure=lambda documents, status, body: signals.in_response(documents, status),
     ),
     browser=Browser(
-        home=urls.HOME, cookie="auth_token", steps=lazily("marqab.crawlers.x.steps:XVisit")
+        home=urls.HOME,
+        cookie="auth_token",
+        steps=lazily("marqab.crawlers.x.steps:XVisit"),
+        overheard=parser.overheard,
+        needs_screen=True,
+    ),
+    http=Http(
+        client=lazily("marqab.crawlers.x.api:XApi"),
+        key="x_token",
+        parse=api_parser.parse,
+        price=0.005,
+        cap="x_monthly_cap",
+        rechecked=True,
     ),
 )

@@ -1,5 +1,6 @@
 """X posts and cursors, found by shape in any payload."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -16,10 +17,15 @@ from marqab.crawlers.shapes import (
     nodes_at,
     text_at,
 )
+from marqab.crawlers.target import Target
 from marqab.crawlers.x.urls import post_url
 from marqab.post import Capture
 
 _NOT_ASKED_FOR = ("promoted", "relatedtweets", "youmightalsolike", "who-to-follow")
+# Lists that are the reader's own, or X's suggestions, by their operation or their top key.
+_PERSONAL = re.compile(
+    "home|bookmark|notification|explore|sidebar|trend|likes|inbox|viewer|^dm|chat", re.IGNORECASE
+)
 # A deleted post leaves this empty.
 _RESULTS = ("content", "itemContent", "tweet_results")
 _UNAVAILABLE = ("TweetTombstone", "TweetUnavailable")
@@ -32,7 +38,10 @@ class XPage(Parsed):
     reposts: set[str] = field(default_factory=set)
     # Posts whose author has hidden some replies.
     moderated: set[str] = field(default_factory=set)
+    # Posts that only their author's followers may read.
+    protected: set[str] = field(default_factory=set)
     tombstones: int = 0
+    is_timeline: bool = False
     # Entries that X names as posts, and whether it has said that nothing lies below them.
     entries: int = 0
     ended: bool = False
@@ -57,6 +66,9 @@ def tweet_capture(node: Node) -> Capture | None:
         url=post_url(tweet_id),
         reactions=count_at(_field(tweet, "favorite_count")),
         replies=count_at(_field(tweet, "reply_count")),
+        # A repost shows the counts of its original, which must not be added up twice.
+        shares=None if _reposted(tweet) else count_at(_field(tweet, "retweet_count")),
+        views=None if _reposted(tweet) else count_at(tweet, "views", "count"),
         author_id=id_at(_user(tweet), "rest_id")
         or id_at(_field(tweet, "user_id_str"))
         or id_at(_user(tweet), "id_str"),
@@ -103,9 +115,14 @@ def _own_text(tweet: Any) -> str | None:
     text = text_at(tweet, "extended_tweet", "full_text") or _field(tweet, "full_text")
     if not isinstance(text := dig(tweet, "text") if text is None else text, str):
         return None
+    return "\n".join(
+        [unescaped(text), *_article(dig(tweet, "article", "article_results", "result"))]
+    )
+
+
+def unescaped(text: str) -> str:
     # X escapes only these three, and html.unescape would also rewrite "&copy=1" in a link.
-    text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
-    return "\n".join([text, *_article(dig(tweet, "article", "article_results", "result"))])
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
 def _article(article: Any) -> list[str]:
@@ -121,6 +138,23 @@ def _time(value: Any) -> datetime | None:
         return parsedate_to_datetime(f"{day} {month} {year} {clock} {zone}").astimezone(UTC)
     except (AttributeError, ValueError, OverflowError):
         return None
+
+
+def is_personal(name: str, documents: list[Any]) -> bool:
+    tops = (dig(document, "data") for document in documents)
+    keys = (key for top in tops if isinstance(top, dict) for key in top)
+    return any(map(_PERSONAL.search, (name, *keys)))
+
+
+def overheard(target: Target, name: str, documents: list[Any], threads: set[str]) -> list[Capture]:
+    if is_personal(name, documents):
+        return []
+    page = parse(documents)
+    posts = [post for post in page.captures.values() if post.id not in page.protected]
+    if target.kind != "post":
+        return posts if page.is_timeline else []
+    threads.update(post.thread_id or post.id for post in posts if post.id == target.key)
+    return [post for post in posts if (post.thread_id or post.id) in threads]
 
 
 def parse(documents: list[Any]) -> XPage:
@@ -147,6 +181,7 @@ def _take(page: XPage, node: Node, section: str | None) -> bool:
     if node.get("promotedMetadata") or any(word in entry for word in _NOT_ASKED_FOR):
         return True
     page.recognised |= isinstance(node.get("instructions"), list)
+    page.is_timeline |= page.recognised or bool(entry) or "cursorType" in node
     page.entries += entry.startswith("tweet-") and dig(node, *_RESULTS) != {}
     if node.get("type") == "TimelineTerminateTimeline":
         page.ended |= "Bottom" in (text_at(node, "direction") or "")
@@ -171,6 +206,8 @@ def _add_tweet(page: XPage, tweet: Node, section: str | None) -> None:
         page.unreadable += 1
         return
     page.add(capture)
+    if dig(_user(tweet), "privacy", "protected") or _field(_user(tweet), "protected"):
+        page.protected.add(capture.id)
     if section:
         page.sections[capture.id] = section
     if _reposted(tweet):

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from marqab.crawlers.outcomes import Outcome, PlatformError
+from marqab.crawlers.outcomes import Outcome, PlatformError, coded_error, http_error
 from marqab.crawlers.shapes import count_at, dig, nodes_at, retry_after, text_at, unix_time
 
 _CODES = {
@@ -15,14 +15,14 @@ _CODES = {
     **dict.fromkeys((32, 89, 353), Outcome.LOGIN_WALL),
     **dict.fromkeys((144, 63, 50, 22, 179, 34), Outcome.GONE),
 }
-_STATUSES = {401: Outcome.LOGIN_WALL, 403: Outcome.LOGIN_WALL, 429: Outcome.RATE_LIMIT}
+_STATUSES = {401: Outcome.LOGIN_WALL, 403: Outcome.FORBIDDEN, 429: Outcome.RATE_LIMIT}
 
 
 def in_address(url: str) -> PlatformError | None:
     path = urlsplit(url).path.rstrip("/")
     if path == "/account/access":
         return PlatformError(Outcome.CHECKPOINT, "X has locked the account until it is verified.")
-    if path in ("/login", "/i/flow/login"):
+    if path == "/login" or path.startswith(("/i/flow/", "/i/jf/")):
         return PlatformError(Outcome.LOGIN_WALL, "X is asking for a sign-in.")
     return None
 
@@ -44,15 +44,14 @@ def in_response(
     reset = unix_time(headers.get("x-rate-limit-reset")) or retry_after(headers)
     errors = [error for document in documents for error in nodes_at(document, "errors")]
     for error in sorted(errors, key=lambda error: _code(error) not in _CODES):
-        outcome = _CODES.get(_code(error), Outcome.UNAVAILABLE)
+        outcome = _CODES.get(_code(error)) or _STATUSES.get(status, Outcome.UNAVAILABLE)
         # Limited with requests to spare: the account is restricted, and waiting will not help.
         if outcome is Outcome.RATE_LIMIT and remaining(headers):
             outcome = Outcome.CHECKPOINT
-        message = f"X answered with error {_code(error)} ({text_at(error, 'message')})."
-        return PlatformError(outcome, message, reset)
+        return coded_error(outcome, "X", f"{_code(error)} ({text_at(error, 'message')})", reset)
     if status >= 400:
         outcome = _STATUSES.get(status, Outcome.UNAVAILABLE)
-        return PlatformError(outcome, f"X answered with HTTP {status}.", reset)
+        return http_error(outcome, "X", status, reset)
     if any(_no_such_account(dig(document, "data")) for document in documents):
         return PlatformError(Outcome.GONE, "X says that the account is missing or suspended.")
     return None

@@ -4,23 +4,36 @@ import re
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from urllib.parse import unquote
 
+from playwright.sync_api import Request
+
+from marqab.crawlers.answers import Answer, asked, name_of
 from marqab.crawlers.outcomes import Outcome, PlatformError, passing_over
 from marqab.crawlers.shapes import Cursor
-from marqab.crawlers.tab import BRIEFLY, MOST_RETRIES, Answer, Tab
+from marqab.crawlers.tab import BRIEFLY, MOST_RETRIES, Tab
 from marqab.crawlers.target import Found
 from marqab.crawlers.x import parser, signals, urls
 from marqab.post import now
+from marqab.translation import Message
 
 _PAGES_WITH_NOTHING_NEW = 3
 _WINDOW = timedelta(minutes=15)
+# X renames its operations, so these only help to tell whose error or empty list a response is.
+_USUAL_NAMES = re.compile(
+    "TweetDetail|SearchTimeline|ModeratedTimeline|UserByScreenName|UserTweets.*|User.*Timeline"
+)
+_ORDERING = re.compile(r'rankingMode\\?":\s*\\?"(\w{1,30})')
+_NEWEST_FIRST = "Recency"
+_ABOUT_THE_ACCOUNT = (Outcome.CHECKPOINT, Outcome.LOGIN_WALL)
+_REFUSALS = (Outcome.FORBIDDEN, Outcome.RATE_LIMIT)
 
 
 @dataclass(slots=True)
 class View:
     """One address's list of posts."""
 
+    # The post whose replies these are.
+    focal: str | None = None
     loaded: bool = False
     shown: set[str] = field(default_factory=set)
     # Cursors by value: those still to follow, and all that were ever offered.
@@ -40,20 +53,27 @@ class XVisit:
     def __init__(self, tab: Tab) -> None:
         visit = tab.visit
         self.tab, self.visit, self.report, self.words = tab, visit, visit.report, tab.labels.words
-        tab.listen(self._read, signals.in_address)
+        tab.listen(self._read, signals.in_address, self._asked_for)
         self.root = visit.target.key if visit.target.kind == "post" else None
         self.view = View()
         # The root and everything under it, and those of them that have yet to be looked into.
         self.thread: set[str] = set()
         self.unopened: deque[str] = deque()
         self.spent_until: datetime | None = None
+        self.on_root = True
         self.routes = self.looped = self.moderated = False
         # Why a view was left with cursors still to follow.
         self.unfollowed: PlatformError | None = None
+        # How X refused a request that could not be told to be ours.
+        self.refusal: PlatformError | None = None
         self.tombstones = self.limits = 0
+        # The labels of the buttons that a revisit leaves alone.
+        self.spared: set[str | None] = set()
 
     def run(self) -> None:
-        self._browse(self.visit.target.url)
+        self._browse(
+            urls.newest_first(self.root) if self.root else self.visit.target.url, self.root
+        )
         if self.root:
             self._expand(self.root)
         elif self.unfollowed:
@@ -65,11 +85,11 @@ class XVisit:
         if root not in self.thread:
             if self.tombstones:
                 raise PlatformError(Outcome.GONE, "X says that the post is not available.")
-            raise self.tab.stuck("X answered without the post that was asked for.")
-        self.routes = True
+            raise self.tab.stuck(Message("X answered without the post that was asked for."))
+        self.routes, self.on_root = True, False
         self._descend()
         if self.moderated:
-            self._browse_part(f"{urls.post_url(root)}/hidden")
+            self._browse_part(f"{urls.post_url(root)}/hidden", root)
             self._descend()
         short = self.report.collected < (self.report.advertised or 0)
         if short and self.unfollowed:
@@ -78,29 +98,35 @@ class XVisit:
             self.report.outcome = Outcome.PARTIAL
         else:
             self.visit.judge_thread(self.looped)
+        if short and self.report.ordering not in (None, _NEWEST_FIRST):
+            self.report.message = Message(
+                "X ranked the replies, so those collected are not a fair sample."
+            )
 
     def _descend(self) -> None:
         """X shows a few replies to a reply; the rest are only on that reply's own page."""
         while self.unopened:
             reply = self.visit.seen[self.unopened.popleft()]
             if self.visit.unseen_replies(reply):
-                self._browse_part(urls.post_url(reply.id))
+                self._browse_part(urls.newest_first(reply.id), reply.id)
 
-    def _browse_part(self, url: str) -> None:
+    def _browse_part(self, url: str, focal: str) -> None:
         with passing_over(Outcome.GONE):
-            self._browse(url)
+            self._browse(url, focal)
 
-    def _browse(self, url: str) -> None:
+    def _browse(self, url: str, focal: str | None) -> None:
         """Read one view to its end. It is started again if a failure left the page stuck."""
         for _ in range(MOST_RETRIES):
             failures, seen = self.failures, len(self.visit.seen)
-            self._load(url)
+            self._load(url, focal)
             if self._follow_cursors():
                 return
             if self.failures == failures or len(self.visit.seen) == seen:
                 break
             self.routes = False
-        self.unfollowed = self.tab.stuck("X offers more posts, and no known button opened them.")
+        self.unfollowed = self.tab.stuck(
+            Message("X offers more posts, and no known button opened them.")
+        )
         if self.unfollowed.outcome not in (Outcome.FORMAT_CHANGED, Outcome.UNAVAILABLE):
             raise self.unfollowed
 
@@ -112,7 +138,10 @@ class XVisit:
         view = self.view
 
         def enough() -> bool:
-            return not self.root and self.visit.listed_enough
+            if not self.root:
+                return self.visit.listed_enough
+            # The post counts only the replies made to itself.
+            return self.on_root and self.visit.caught_up(count_is_whole=False)
 
         while view.waiting and not enough():
             if not self.tab.work(self._move, lambda: enough() or not view.promised):
@@ -123,10 +152,10 @@ class XVisit:
                 break
         return True
 
-    def _load(self, url: str) -> None:
+    def _load(self, url: str, focal: str | None) -> None:
         self.tab.settle()
         self._wait_for_reset()
-        self.view, self.tab.trouble = View(), None
+        self.view, self.tab.trouble = View(focal), None
         if self.routes:
             self.tab.route_to(url.removeprefix(urls.HOME))
             self.tab.wait_for(lambda: self.view.loaded or self.tab.trouble, 2 * BRIEFLY)
@@ -141,7 +170,9 @@ class XVisit:
             if not self.tab.trouble:
                 break
         if not self.view.loaded:
-            raise self.tab.stuck("X sent no list of posts that could be read.")
+            raise self.refusal or self.tab.stuck(
+                Message("X sent no list of posts that could be read.")
+            )
 
     def _answered(self) -> bool:
         return bool(self.view.loaded or self.tab.trouble or self.tab.shows_sign_in())
@@ -157,29 +188,52 @@ class XVisit:
         if not buttons:
             return self.tab.move(scroll="end")
         named = sorted({cursor.label for cursor in buttons if cursor.label})
-        return self.tab.search(named + self.words["replies"])
+        return self.tab.search(named + [w for w in self.words["replies"] if w not in self.spared])
 
-    def _read(self, answer: Answer) -> None:
+    def _asked_for(self, request: Request) -> bool:
+        """The site also asks for trends, messages and more, which are no concern of ours."""
+        words = asked(request)
+        ours = self.view.waiting if self.view.loaded else [self.view.focal or self.visit.target.key]
+        return bool(_USUAL_NAMES.fullmatch(name_of(request))) or (
+            not parser.is_personal(name_of(request), [])
+            and any(_is_named(each, words) for each in ours)
+        )
+
+    def _read(self, answer: Answer) -> bool:
         response = answer.response
         if answer.is_page and response.ok:
-            return
+            return True
+        if parser.is_personal(answer.name, answer.documents) and not self._asked_for(
+            response.request
+        ):
+            return False
+        page, error = parser.parse(answer.documents), None
+        if not page.captures:
+            error = signals.in_response(answer.documents, response.status, response.headers)
+        fits = page.is_timeline and bool(
+            self.view.focal in page.captures if self.root else page.captures
+        )
+        refused = error and (answer.is_page or error.outcome in _ABOUT_THE_ACCOUNT)
+        if not (fits or refused or self._asked_for(response.request)):
+            self.refusal = error if error and error.outcome in _REFUSALS else self.refusal
+            return False
         self.report.requests += 1
         self.spent_until = signals.spent_until(response.headers) or self.spent_until
         self.tab.allowance = signals.remaining(response.headers)
-        page = parser.parse(answer.documents)
         self.report.gaps += page.unreadable
         self.tombstones += page.tombstones
-        if not page.captures and (
-            error := signals.in_response(answer.documents, response.status, response.headers)
-        ):
+        request = asked(response.request)
+        if error:
             self._note_error(error)
-        elif page.recognised:
+        elif page.is_timeline:
+            if self.root and self.on_root and (ordering := _ORDERING.search(request)):
+                self.report.ordering = ordering[1]
             self._read_thread(page) if self.root else self._read_list(page)
-            request = response.request
-            self._note_cursors(page, unquote(f"{request.url}&{request.post_data or ''}"))
-        elif self.view.loaded and answer.documents and "/UserBy" not in response.url:
+            self._note_cursors(page, request)
+        elif answer.documents and any(_is_named(cursor, request) for cursor in self.view.waiting):
             self.report.gaps += 1
             self.tab.retry(PlatformError(Outcome.FORMAT_CHANGED, "X's answer was not a list."))
+        return bool(error) or page.is_timeline
 
     def _note_error(self, error: PlatformError) -> None:
         if error.outcome is not Outcome.RATE_LIMIT:
@@ -201,10 +255,12 @@ class XVisit:
         root = self.visit.seen.get(self.root or "") or page.captures.get(self.root or "")
         if not root:
             return
-        self.report.thread_id = root.id
+        self.visit.open_thread(root.id)
         self.moderated |= root.id in page.moderated
         posts = [post for post in page.captures.values() if post.thread_id == root.thread_id]
         self.visit.keep(posts)
+        if self.on_root and self.report.ordering == _NEWEST_FIRST:
+            self.visit.note_newest(post for post in posts if post.parent_id == root.id)
         # Under a conversation's first post everything is a reply, even if its parent is deleted.
         whole = root.thread_id == root.id
         sections = Counter(self.report.sections)
@@ -218,6 +274,10 @@ class XVisit:
                     self.unopened.append(post.id)
                     sections[page.sections.get(post.id, "Other")] += 1
         self.report.collected, self.report.sections = len(self.thread) - 1, dict(sections)
+        if not self.report.whole:
+            unseen = sum(map(self.visit.unseen_replies, self.visit.seen.values()))
+            self.report.collected = self.visit.comments
+            self.report.advertised = self.visit.comments + max(self.visit.known.shortfall, unseen)
 
     def _note_cursors(self, page: parser.XPage, request: str) -> None:
         view = self.view
@@ -231,7 +291,10 @@ class XVisit:
         for cursor in page.cursors:
             if cursor.kind == "Top" or (cursor.kind == "Bottom" and page.ended):
                 continue
-            if cursor.value in view.offered or view.fruitless >= _PAGES_WITH_NOTHING_NEW:
+            # A revisit opens only those replies whose counts show something new.
+            if cursor.kind == "ShowMore" and not self.report.whole:
+                self.spared.add(cursor.label)
+            elif cursor.value in view.offered or view.fruitless >= _PAGES_WITH_NOTHING_NEW:
                 self.looped |= bool(followed and page.captures)
             else:
                 view.offered.add(cursor.value)

@@ -36,6 +36,11 @@ def post_url(post_id: str) -> str:
     return f"{HOME}/i/status/{post_id}"
 
 
+def newest_first(post_id: str) -> str:
+    """X ranks replies by default and shows only some, which would bias rates."""
+    return f"{post_url(post_id)}?sort_replies=recency"
+
+
 def post_target(post_id: str) -> Target:
     return Target("x", "post", post_url(post_id), post_id)
 

@@ -7,7 +7,7 @@ PLATFORM = Platform(
     title=N_("YouTube"),
     aliases=("yt", "يوتيوب"),
     domains=("youtube.com", "youtu.be", "youtube-nocookie.com"),
-    forms="a YouTube video or channel",
+    forms=N_("a YouTube video or channel, by its @handle or its /channel/ address"),
     from_url=urls.from_url,
     from_words=urls.from_words,
     link=urls.video_url,
@@ -16,5 +16,7 @@ PLATFORM = Platform(
         parse=parser.parse,
         failure=lambda documents, status, body: parser.failure(documents, status),
     ),
-    http=Http(client=lazily("marqab.crawlers.youtube.api:YouTubeApi"), key="youtube_key"),
+    http=Http(
+        client=lazily("marqab.crawlers.youtube.api:YouTubeApi"), key="youtube_key", rechecked=True
+    ),
 )

@@ -6,8 +6,18 @@ from datetime import datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from marqab.crawlers.outcomes import Outcome, PlatformError
-from marqab.crawlers.shapes import Cursor, Node, Parsed, count_at, dig, iso_time, text_at, walk
+from marqab.crawlers.outcomes import Outcome, PlatformError, coded_error, refused_key
+from marqab.crawlers.shapes import (
+    Cursor,
+    Node,
+    Parsed,
+    count_at,
+    dig,
+    iso_time,
+    nodes_at,
+    text_at,
+    walk,
+)
 from marqab.crawlers.youtube.urls import video_url
 from marqab.post import Capture, now
 
@@ -17,7 +27,12 @@ _REASONS = {
     **dict.fromkeys(("quotaExceeded", "dailyLimitExceeded"), Outcome.QUOTA),
     **dict.fromkeys(("rateLimitExceeded", "userRateLimitExceeded"), Outcome.RATE_LIMIT),
     **dict.fromkeys(("keyInvalid", "keyExpired", "accessNotConfigured"), Outcome.NOT_SET_UP),
+    **dict.fromkeys(("accountSuspended", "accountDisabled", "accountDeleted"), Outcome.NOT_SET_UP),
 }
+_ABOUT_THE_PROJECT = re.compile("API_KEY|SERVICE_DISABLED|CONSUMER_|BILLING_|USER_PROJECT")
+_SUSPENDED = re.compile(
+    r"\b(consumer|project)\b.{0,200}\b(suspended|disabled|deleted)", re.IGNORECASE
+)
 _STATUSES = {403: Outcome.GONE, 404: Outcome.GONE, 429: Outcome.RATE_LIMIT}
 
 
@@ -79,6 +94,7 @@ def _video(node: Node) -> Capture | None:
         url=video_url(video_id),
         reactions=count_at(node, "statistics", "likeCount"),
         replies=count_at(node, "statistics", "commentCount"),
+        views=count_at(node, "statistics", "viewCount"),
         author_id=text_at(node, "snippet", "channelId"),
     )
 
@@ -123,12 +139,18 @@ def failure(documents: list[Any], status: int = 200) -> PlatformError | None:
     if status < 400:
         return None
     reason = text_at(error, "errors", 0, "reason") or f"HTTP {status}"
-    if (text_at(error, "details", 0, "reason") or "").startswith(("API_KEY", "SERVICE_DISABLED")):
-        reason = "keyInvalid"
+    # Google says "forbidden" of a private video, and also of a project that it has suspended.
+    details = (text_at(detail, "reason") or "" for detail in nodes_at(error, "details"))
+    if about_project := next(filter(_ABOUT_THE_PROJECT.match, details), None):
+        return refused_key("YouTube", "MARQAB_YOUTUBE_KEY", about_project)
+    if _SUSPENDED.search(text_at(error, "message") or ""):
+        return refused_key("YouTube", "MARQAB_YOUTUBE_KEY", "CONSUMER_SUSPENDED")
     outcome = _REASONS.get(reason) or _STATUSES.get(status, Outcome.UNAVAILABLE)
-    hint = "; check MARQAB_YOUTUBE_KEY" if outcome is Outcome.NOT_SET_UP else ""
-    until = _quota_reset() if outcome is Outcome.QUOTA else None
-    return PlatformError(outcome, f"YouTube answered with {reason}{hint}.", until)
+    if outcome is Outcome.NOT_SET_UP:
+        return refused_key("YouTube", "MARQAB_YOUTUBE_KEY", reason)
+    return coded_error(
+        outcome, "YouTube", reason, _quota_reset() if outcome is Outcome.QUOTA else None
+    )
 
 
 def _quota_reset() -> datetime:

@@ -22,8 +22,9 @@ def from_url(url: SplitResult) -> Target | None:
             return video_target(video)
         case ["channel" | "user" as form, name, *_]:
             return Target("youtube", "channel", f"{HOME}/{form}/{quote(name)}", name)
-        case ["c", name, *_]:
-            return from_words(f"@{name}")
+        # The API cannot look such a name up, and the same @handle may be someone else's.
+        case ["c", *_]:
+            return None
         case [handle, *_]:
             return from_words(handle)
     return None

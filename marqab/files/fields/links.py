@@ -14,7 +14,6 @@ _PLATFORMS = {
     for platform, names in {
         **{p.name: ",".join((p.name, *p.aliases, *p.domains)) for p in PLATFORMS.values()},
         "telegram": "تلغرام,تيليغرام,تليجرام,تيليجرام",
-        "instagram": "إنستغرام,إنستجرام,انستقرام",
         "tiktok": "tiktok,تيك توك",
     }.items()
     for name in names.split(",")

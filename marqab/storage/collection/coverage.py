@@ -17,14 +17,17 @@ from sqlalchemy import (
     Table,
     bindparam,
     case,
+    func,
     select,
 )
 
 from marqab.post import now
 from marqab.storage import sql
-from marqab.storage.collection.watches import ROOT, jobs, watches
+from marqab.storage.collection.api_posts import api_posts
+from marqab.storage.collection.columns import MessageText
+from marqab.storage.collection.watches import IS_FAILING, ROOT, jobs, watches
 from marqab.storage.store import Store
-from marqab.storage.tables import CleanText, UtcTime, metadata
+from marqab.storage.tables import CleanText, UtcTime, metadata, posts
 
 _KEPT = timedelta(days=400)
 # A visit may start this late, behind other work, before the wait counts as a gap.
@@ -55,7 +58,7 @@ runs = Table(
     Column("next_due_at", UtcTime),
     Column("ok", Boolean, nullable=False),
     Column("outcome", CleanText, nullable=False),
-    Column("message", CleanText),
+    Column("message", MessageText),
     Column("posts", Integer, nullable=False),
     Column("requests", Integer, nullable=False),
     Index("collection_runs_by_watch", "watch", "finished_at"),
@@ -78,6 +81,8 @@ def record_coverage(connection: Connection, row: Mapping[str, Any]) -> None:
     # A revisit that is cut short does not take back what an earlier one stored.
     changes["collected"] = case((new.collected > old.collected, new.collected), else_=old.collected)
     changes["advertised"] = case((new.advertised.is_(None), old.advertised), else_=new.advertised)
+    had_all = (new.outcome == "partial") & (old.collected >= new.advertised)
+    changes["outcome"] = case((had_all, old.outcome), else_=new.outcome)
     key = list(coverage.primary_key)
     connection.execute(insert.on_conflict_do_update(index_elements=key, set_=changes))
 
@@ -95,6 +100,9 @@ def forget_threads(connection: Connection, keys: Iterable[tuple[str, str]]) -> N
         of, post = (bindparam(name, type_=coverage.c.platform.type) for name in ("of", "post"))
         same = (coverage.c.platform == of) & (coverage.c.thread_id == post)
         connection.execute(coverage.delete().where(same), rows)
+        connection.execute(
+            api_posts.delete().where(api_posts.c.platform == of, api_posts.c.id == post), rows
+        )
         there = jobs.c.watch.in_(select(watches.c.name).where(watches.c.platform == of))
         connection.execute(jobs.delete().where(there, jobs.c.thread == post, post != ROOT), rows)
 
@@ -104,22 +112,30 @@ def record_run(connection: Connection, **run: Any) -> None:
     connection.execute(runs.delete().where(runs.c.finished_at < now() - _KEPT))
 
 
-def thread_failure(
-    connection: Connection, watch: str, in_a_row: int, least_comments: int
-) -> dict[str, Any] | None:
-    """The last outcome and message, if so many of the threads last visited have all failed.
+def thread_failure(connection: Connection, watch: str, in_a_row: int) -> dict[str, Any] | None:
+    """The last outcome and message, if the latest news of so many threads, or of all, is bad.
 
-    A thread known to have fewer than `least_comments` is passed over.
+    A failure is news only once, or a few deleted posts would outweigh all that can be read.
     """
-    large = jobs.c.advertised.is_(None) | (jobs.c.advertised >= least_comments)
-    tried = jobs.c.leased_at.is_not(None) & jobs.c.due_at.is_not(None)
-    threads = select(jobs.c.failures).where(jobs.c.watch == watch, jobs.c.thread != ROOT)
-    latest = threads.where(large, tried).order_by(jobs.c.leased_at.desc()).limit(in_a_row)
-    if sum(map(bool, connection.scalars(latest))) < in_a_row:
-        return None
-    failed = select(runs.c.outcome, runs.c.message).where(runs.c.watch == watch, ~runs.c.ok)
-    found = connection.execute(failed.order_by(runs.c.id.desc()).limit(1))
-    return next(map(dict, found.mappings()), None)
+    news = func.coalesce(jobs.c.failing_since, jobs.c.visited_at)
+    threads = select(jobs.c.outcome, jobs.c.message, jobs.c.failures)
+    threads = threads.where(
+        jobs.c.watch == watch, jobs.c.thread != ROOT, IS_FAILING | (jobs.c.failures == 0)
+    )
+    latest = connection.execute(threads.order_by(news.desc().nulls_last()).limit(in_a_row)).all()
+    if latest and all(thread.failures for thread in latest):
+        return {"outcome": latest[0].outcome, "message": latest[0].message}
+    return None
+
+
+def stored_comments(store: Store, platform: str, thread_id: str, watch: str) -> list[Any]:
+    """The id, parent and reply count of each post that a watch has of a thread, oldest first."""
+    own = select(*posts.c["id", "parent_id", "replies"]).where(sql.has_name(posts.c.watches, watch))
+    query = own.filter_by(platform=platform, thread_id=thread_id).order_by(
+        posts.c.created_at, posts.c.pk
+    )
+    with store.read() as connection:
+        return list(connection.execute(query))
 
 
 def collection_runs(store: Store, watch: str, limit: int = 50) -> list[dict[str, Any]]:

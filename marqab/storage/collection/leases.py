@@ -13,11 +13,13 @@ from marqab.storage.collection.watches import ROOT, jobs, watches
 from marqab.storage.store import Store
 
 LEASE = timedelta(minutes=2)
+# A job that has run this long no longer keeps its watch's other jobs waiting.
+_LONG_JOB = timedelta(minutes=5)
 _FORGOTTEN_AFTER = timedelta(days=90)
 
 
 def _held(lease: str) -> Select[Any]:
-    about = (watches.c.platform, watches.c.priority, watches.c.paused)
+    about = (watches.c.platform, watches.c.priority, watches.c.paused, watches.c.status)
     return select(jobs, *about).join(watches).where(jobs.c.lease == lease)
 
 
@@ -26,7 +28,9 @@ def take_lease(store: Store, platform: str, holder: str) -> Row[Any] | None:
     # One job of a watch at a time, so that a slow site cannot take up every collector.
     others = jobs.alias()
     busy = select(others.c.watch).where(others.c.lease.is_not(None), others.c.lease_until > now())
-    free = (jobs.c.due_at <= now()) & jobs.c.watch.not_in(busy)
+    busy = busy.where(others.c.leased_at > now() - _LONG_JOB)
+    unheld = jobs.c.lease.is_(None) | (jobs.c.lease_until <= now())
+    free = (jobs.c.due_at <= now()) & unheld & jobs.c.watch.not_in(busy)
     due = (
         select(jobs.c.id, jobs.c.watch)
         .join(watches)
@@ -75,6 +79,12 @@ def update_watch(connection: Connection, name: str, **values: Any) -> None:
     connection.execute(watches.update().where(watches.c.name == name).values(**values))
 
 
+def list_is_read(connection: Connection, watch: str) -> bool:
+    """Whether the last visit to the watch's own address went well."""
+    own = select(jobs.c.failures).where(jobs.c.watch == watch, jobs.c.thread == ROOT)
+    return not connection.scalar(own)
+
+
 def add_threads(connection: Connection, watch: str, threads: Sequence[Mapping[str, Any]]) -> None:
     """Queue new threads, and bring forward known ones whose comment count has moved."""
     insert = sql.insert(connection, jobs).values(watch=watch)
@@ -85,7 +95,7 @@ def add_threads(connection: Connection, watch: str, threads: Sequence[Mapping[st
     )
     if threads:
         connection.execute(upsert, threads)
-    retired = jobs.c.due_at.is_(None) & (jobs.c.visited_at < now() - _FORGOTTEN_AFTER)
+    retired = jobs.c.due_at.is_(None) & (jobs.c.leased_at < now() - _FORGOTTEN_AFTER)
     connection.execute(jobs.delete().where(jobs.c.watch == watch, retired))
 
 

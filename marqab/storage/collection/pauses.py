@@ -1,4 +1,4 @@
-"""What holds a platform back: pauses, and the requests spent in the last hour."""
+"""What holds a platform back: pauses, the last hour's requests and this month's bill."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -7,7 +7,8 @@ from sqlalchemy import Column, Integer, Table, func, select
 
 from marqab.post import now
 from marqab.storage import sql
-from marqab.storage.store import Store
+from marqab.storage.collection.columns import MessageText
+from marqab.storage.store import Store, get_state, set_state
 from marqab.storage.tables import CleanText, UtcTime, metadata
 
 EVERYONE = ""
@@ -20,7 +21,7 @@ pauses = Table(
     # A missing sign-in stops one collector; a checkpoint or a rate limit stops them all.
     Column("collector", CleanText, primary_key=True),
     Column("outcome", CleanText, nullable=False),
-    Column("message", CleanText, nullable=False),
+    Column("message", MessageText, nullable=False),
     Column("since", UtcTime, nullable=False),
     # Null: until a person resumes the platform.
     Column("until", UtcTime),
@@ -106,3 +107,20 @@ def spent(store: Store, platform: str, within: timedelta = _HOUR) -> int:
     recent = (spending.c.platform == platform) & (spending.c.minute >= start)
     with store.read() as connection:
         return connection.scalar(select(func.sum(spending.c.requests)).where(recent)) or 0
+
+
+def reserve_posts(store: Store, platform: str, posts: int, most: int) -> int:
+    """Add posts to this month's bill, up to `most` in all, and return how many were added."""
+    with store.write(exclusive=True) as connection:
+        bought = get_state(connection, _bill(platform), 0)
+        added = max(-bought, min(posts, max(0, most - bought)))
+        set_state(connection, _bill(platform), bought + added)
+    return added
+
+
+def posts_bought(store: Store, platform: str) -> int:
+    return store.get_state(_bill(platform), 0)
+
+
+def _bill(platform: str) -> str:
+    return f"posts bought {platform} {now():%Y-%m}"

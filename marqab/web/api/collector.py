@@ -1,15 +1,17 @@
 """What `marqab collect --server` calls: take a job, keep its lease, push posts, report."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias
 
 from fastapi import APIRouter, Depends
 from pydantic import AwareDatetime, BaseModel, Field, model_validator
 
+from marqab.crawlers.known import Known
 from marqab.crawlers.registry import PLATFORMS
 from marqab.crawlers.visit import Report
 from marqab.jobs.dispatch import Job, StoreDesk
 from marqab.post import Capture
+from marqab.translation import unpack
 from marqab.web.access.guards import GuardedFirst
 from marqab.web.dependencies import CallerDep, SettingsDep, SinkDep, StoreDep, needs
 
@@ -20,7 +22,7 @@ router = APIRouter(
     route_class=GuardedFirst,
 )
 
-Platform = Literal[tuple(PLATFORMS)]  # type: ignore[valid-type]
+Platform: TypeAlias = Literal[tuple(PLATFORMS)]  # type: ignore[valid-type]
 Requests = Annotated[int, Field(ge=0, le=100_000, description="Made since the last renewal.")]
 
 
@@ -35,6 +37,15 @@ class Grant(BaseModel):
 
 class Posts(BaseModel):
     posts: list[Capture] = Field(max_length=5000)
+    official: bool = Field(False, description="They came from the platform's official API.")
+
+
+class Thread(BaseModel):
+    thread_id: str = Field(max_length=400)
+
+
+class Purchase(BaseModel):
+    posts: int = Field(ge=-1000, le=1000, description="Below 0 is a refund.")
 
 
 class Ending(BaseModel):
@@ -49,6 +60,7 @@ class Ending(BaseModel):
         if not all(0 <= (count or 0) < 2**31 for count in (*counts, *listed)):
             raise ValueError("a count is out of range")
         report.until, report.newest = _aware(report.until), _aware(report.newest)
+        report.message = unpack(report.message)
         return self
 
 
@@ -81,10 +93,22 @@ def renew_lease(lease: str, renewal: Renewal, desk: Desk) -> Grant:
     return Grant(requests=desk.renew(lease, renewal.requests, renewal.limited_until))
 
 
+@router.post("/leases/{lease}/known")
+def recall_thread(lease: str, thread: Thread, desk: Desk) -> Known | None:
+    """The ids that the job's watch has of a thread, so that a revisit can stop at them."""
+    return desk.recall(lease, thread.thread_id)
+
+
+@router.post("/leases/{lease}/reserve")
+def reserve_posts(lease: str, purchase: Purchase, desk: Desk) -> Purchase:
+    """Count posts from a paid API against the monthly cap, and get how many it allows."""
+    return Purchase(posts=desk.reserve(lease, purchase.posts))
+
+
 @router.post("/leases/{lease}/posts")
 def send_posts(lease: str, batch: Posts, desk: Desk) -> None:
     """Store posts under the job's watch. Author ids become pseudonyms on arrival."""
-    desk.send(lease, batch.posts)
+    desk.send(lease, batch.posts, batch.official)
 
 
 @router.post("/leases/{lease}/finish")

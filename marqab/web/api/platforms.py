@@ -2,10 +2,11 @@
 
 import threading
 from concurrent.futures import Future, wait
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from fastapi import APIRouter, Request
 
+from marqab.crawlers.registry import BROWSERS
 from marqab.errors import MarqabError
 from marqab.jobs import watches
 from marqab.settings import Settings
@@ -16,6 +17,7 @@ router = APIRouter(prefix="/api/v1/platforms", tags=["watches"])
 
 # Long enough to hear that there is no screen, or that the profile is in use.
 OPENING_SECONDS = 6
+SignedIn: TypeAlias = Literal[tuple(BROWSERS)]  # type: ignore[valid-type]
 
 
 @router.get("/pauses", dependencies=[needs("read")])
@@ -40,7 +42,7 @@ def resume_platform(platform: str, store: StoreDep, audit: AuditDep) -> None:
     "/{platform}/login", dependencies=[needs("manage"), needs(OWN_ACCOUNT)], status_code=204
 )
 def open_sign_in_window(
-    platform: Literal["facebook", "x"], request: Request, settings: SettingsDep, audit: AuditDep
+    platform: SignedIn, request: Request, settings: SettingsDep, audit: AuditDep
 ) -> None:
     """Open the collector's browser, as `marqab login` does. Only for someone at this machine."""
     if settings.public_url or client_address(request) not in ("127.0.0.1", "::1"):

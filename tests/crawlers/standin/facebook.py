@@ -39,6 +39,8 @@ LABELS = {
     },
 }
 LOGIN_FORM = '<html><script type="application/json">{"caa_login_form_data":{}}</script></html>'
+# It stands for a deleted post, and also for a temporary block.
+ERROR_PAGE = '<script type="application/json">["CometErrorRoot.react"]</script>'
 FAULTS = {
     "limit": (200, {}, {"errors": [{"message": "Rate limit exceeded", "code": 1675004}]}),
     "expired": (200, {}, 'for (;;);{"error":1357001,"errorSummary":"Log in to continue"}'),
@@ -95,6 +97,7 @@ def connection(nodes, start, total, size=PAGE):
 def comment_list(site, thread, ordering, start):
     start = min(start, PAGE) if site.loops else start
     top = [c for c in thread.root.children if not (c.spam and ordering == FILTERED)]
+    top = top[::-1] if ordering == NEWEST else top
     nodes = [comment_node(thread, comment) for comment in top[start : start + PAGE]]
     titles = zip((FILTERED, NEWEST, ALL), LABELS[site.language]["orderings"], strict=True)
     intents = {token: {"intent_token": token, "title": title} for token, title in titles}
@@ -110,9 +113,18 @@ def comment_list(site, thread, ordering, start):
 def story(thread, comments=None):
     story_id = relay_id(f"S:_I{AUTHOR_IDS[0]}:{thread.id}")
     total = {"comment_rendering_instance": {"comments": {"total_count": thread.advertised}}}
+    total["share_count"] = {"count": 7}
     sections = {
         "content": {"story": {"id": story_id, "message": {"text": thread.root.text}}},
         "timestamp": {"story": {"creation_time": thread.root.time}},
+        "metadata": {
+            "story": {
+                "id": story_id,
+                "privacy_scope": {
+                    "icon_image": {"name": "friends" if thread.private else "everyone"}
+                },
+            }
+        },
         "feedback": {"story": {"id": story_id, "summary": total, "list": comments}},
     }
     node = {"id": story_id, "post_id": thread.id, "actors": [author(0)], "comet_sections": sections}
@@ -144,6 +156,14 @@ def answer(site, request):
         return 302, {"location": "/checkpoint/1/"}, ""
     if site.state == "blocked":
         return 200, {}, '<div role="dialog"><h2>You’re Temporarily Blocked</h2></div>'
+    if site.state == "blocked with an error page":
+        return 200, {}, f"{ERROR_PAGE}<span>تم حظرك مؤقتًا</span>"
+    if site.state == "blocked everywhere" or (
+        site.state == "blocked in silence" and request.path != "/"
+    ):
+        return 200, {}, ERROR_PAGE
+    if re.match(r"/61\d{12}", request.path):
+        return 200, {}, ERROR_PAGE
     if site.state == "expired":
         return 200, {}, LOGIN_FORM
     if request.path.startswith("/share/"):
@@ -154,7 +174,12 @@ def answer(site, request):
 def _html(site, request):
     config = {"labels": LABELS[site.language] | site.labels, "endless": site.endless}
     config |= {"clumsy": site.clumsy, "walled": site.walled}
-    if not (number := re.search(r"[1-9]\d{6,}", f"{request.path} {request.query}")):
+    if request.path == "/":
+        home = [
+            {"node": story(t, comment_list(site, t, FILTERED, 0))} for t in site.listed("facebook")
+        ]
+        results = [{"data": {"viewer": {"news_feed": {"edges": home}}}}]
+    elif not (number := re.search(r"1\d{18}|123456789", f"{request.path} {request.query}")):
         results = feed(site, 0)
     elif thread := site.threads.get(number[0]):
         config |= {"post": thread.id, "reel": "/reel/" in request.path}
@@ -168,7 +193,7 @@ def _html(site, request):
         results = [{"data": {"home": others}}, {"data": {"node_v2": story(thread, comments)}}]
         results = results[config["reel"] :]
     else:
-        return 200, {}, '<script type="application/json">["CometErrorRoot.react"]</script>'
+        return 200, {}, ERROR_PAGE
     entries = [
         ["RelayPrefetchedStreamCache", "next", [], ["adp", {"__bbox": {"result": r}}]]
         for r in results

@@ -2,8 +2,11 @@
 
 import datetime
 import json
+import os
 import shlex
+import shutil
 import ssl
+import subprocess
 import threading
 import time
 from contextlib import suppress
@@ -15,10 +18,12 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.crawlers.standin import facebook, x, youtube
+from marqab.crawlers.profiles import has_screen
+from tests.crawlers.standin import facebook, graph, x, x_api, youtube
 from tests.crawlers.standin.threads import Thread
 
 _HOSTS = {"www.facebook.com": facebook.answer, "x.com": x.answer}
+_APIS = {"youtube": youtube.answer, "2": x_api.answer, "graph": graph.answer}
 
 
 @dataclass
@@ -53,6 +58,12 @@ class Site:
     ceiling: int = 10**9
     # Labels that replace the site's own.
     labels: dict = field(default_factory=dict)
+    # X's operations by their usual names, where they have others.
+    operations: dict = field(default_factory=dict)
+    # X ranks replies whatever is asked.
+    always_ranks: bool = False
+    # X's API answers with its new field names.
+    says_post: bool = False
     # By number of the data request: what goes wrong. A fault that is not `once` stays.
     faults: dict = field(default_factory=dict)
     state: str | None = None
@@ -64,6 +75,7 @@ class Site:
     # What the site has seen.
     opened_at: float | None = None
     refusals: int = 0
+    billed: int = 0
     times: list = field(default_factory=list)
     paths: list = field(default_factory=list)
     writes: list = field(default_factory=list)
@@ -114,8 +126,8 @@ class Site:
             return _HOSTS[host](self, request)
         if not host.startswith("127.0.0.1"):
             return None
-        if request.path.startswith("/youtube/"):
-            return youtube.answer(self, request)
+        if api := _APIS.get(request.path.split("/")[1]):
+            return api(self, request)
         address = f"{request.path}?{urlencode(request.query)}"
         page = self.pages.get(address) or self.pages.get(request.path, (404, {}, ""))
         return page() if callable(page) else page
@@ -129,12 +141,26 @@ class Site:
         self.browser = self.folder / "browser.sh"
         self.browser.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         self.browser.chmod(0o700)
+        self._screen = None if has_screen() or not shutil.which("Xvfb") else _start_screen()
         return self
 
     def __exit__(self, *_error):
         for server in self._servers:
             server.shutdown()
             server.server_close()
+        if self._screen:
+            os.environ.pop("DISPLAY", None)
+            self._screen.terminate()
+            self._screen.wait()
+
+
+def _start_screen():
+    """X refuses a browser with no window."""
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1000x1500x24", "-nolisten", "tcp"]
+    screen = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    with screen.stdout:
+        os.environ["DISPLAY"] = f":{screen.stdout.readline().strip()}"
+    return screen
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -153,7 +179,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         status, headers, body = answer
-        body = json.dumps(body, ensure_ascii=False) if isinstance(body, dict) else body
+        body = json.dumps(body, ensure_ascii=False) if isinstance(body, dict | list) else body
         body = body.encode() if isinstance(body, str) else body
         self.send_response(status)
         defaults = {"content-type": "text/html; charset=utf-8", "content-length": len(body)}

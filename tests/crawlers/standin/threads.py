@@ -41,14 +41,17 @@ class Thread:
         self.withheld = 0
         # Replies that the post's author has hidden, which X lists on a page of their own.
         self.hidden = []
+        # Only friends or followers may read it.
+        self.private = False
         self._parents = [[self.root], [], []]
         self.grow(size)
 
-    def grow(self, size):
+    def grow(self, size, at=None):
         for _ in range(size):
             depth = self._random.choices((0, 1, 2), (55, 30, 15))[0]
             parent = self._random.choice(self._parents[depth] or [self.root])
             comment = self._comment(parent)
+            comment.time = int(at or comment.time)
             parent.children.append(comment)
             self.comments[comment.id] = comment
             if comment.depth < 2:

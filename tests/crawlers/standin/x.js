@@ -9,10 +9,13 @@ let view, address;
 async function load(cursor, row) {
   const mine = view;
   const [, focalTweetId, hidden] = address.match(/status\/(\d+)(\/hidden)?/) ?? [];
-  const list = address === "/search" ? "SearchTimeline" : "UserTweets";
-  const variables = encodeURIComponent(JSON.stringify({ focalTweetId, cursor, hidden }));
+  const list = address === "/search" ? "SearchTimeline" : "UserOriginalsTimeline";
+  const recent = location.search.includes("sort_replies=recency") && !config.alwaysRanks;
+  const rankingMode = recent ? "Recency" : "Relevance";
+  const variables = encodeURIComponent(JSON.stringify({ focalTweetId, cursor, hidden, rankingMode }));
   const detail = hidden ? "ModeratedTimeline" : "TweetDetail";
-  const url = `/i/api/graphql/q${Date.now()}/${focalTweetId ? detail : list}`;
+  const name = focalTweetId ? detail : list;
+  const url = `/i/api/graphql/q${Date.now()}/${config.operations[name] ?? name}`;
   let instructions;
   try {
     const options = { headers: { "x-csrf-token": config.token } };
@@ -94,4 +97,7 @@ function route() {
 history.scrollRestoration = "manual";
 onscroll = config.clumsy ? () => setTimeout(draw, 60) : draw;
 if (!config.clumsy) onpopstate = route;
-route();
+const beside = ["HomeTimeline", "Suggestions", "Broken"];
+Promise.allSettled(beside.map((name) => fetch(`/i/api/graphql/beside/${name}`).then((r) => r.text()))).then(
+  () => location.pathname === "/" || route(),
+);

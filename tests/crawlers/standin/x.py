@@ -5,9 +5,10 @@ import json
 import time
 
 from tests.crawlers.standin import shell
-from tests.crawlers.standin.threads import AUTHOR_IDS, HANDLES, NAMES
+from tests.crawlers.standin.threads import AUTHOR_IDS, HANDLES, NAMES, Thread
 
 PAGE, SEARCH_PAGE, REPLIES_SHOWN = 30, 20, 5
+PRIVATE_WORDS = "رسالة خاصة"
 # The Arabic and French for "probable spam" are in no labels file: only the payload names them.
 LABELS = {
     "en": {"replies": "Show replies", "spam": "Show probable spam", "gate": "Show"},
@@ -23,6 +24,7 @@ def _error(code, message):
 FAULTS = {
     "expired": (401, {}, _error(32, "Could not authenticate you")),
     "checkpoint": (200, {}, _error(326, "This account is temporarily locked")),
+    "forbidden": (403, {}, ""),
     "error": (200, {}, {"errors": [{"message": "LoadShed"}]}),
     "changed": (200, {}, {"data": {"conversation": {"rows": [{"words": "نص"}]}}}),
     "cut": (200, {"content-length": 9999}, '{"data":'),
@@ -44,9 +46,11 @@ def tweet(thread, post):
         "in_reply_to_status_id_str": post.parent and post.parent.id,
         "reply_count": len(post.children) + (0 if post.parent else thread.withheld),
         "favorite_count": 3,
+        "retweet_count": 7,
     }
-    node = {"__typename": "Tweet", "rest_id": post.id, "legacy": legacy}
+    node = {"__typename": "Tweet", "rest_id": post.id, "legacy": legacy, "views": {"count": "90"}}
     node["core"] = {"user_results": {"result": user(post.author, int(post.id))}}
+    node["core"]["user_results"]["result"]["privacy"] = {"protected": thread.private}
     if len(text) > 280:
         node["note_tweet"] = {"note_tweet_results": {"result": {"text": text}}}
     wrapped = {"__typename": "TweetWithVisibilityResults", "tweet": node}
@@ -91,7 +95,7 @@ def _strangers(thread):
     return {"entryId": "conversationthread-1", "content": {"items": [advert, related, broken]}}
 
 
-def detail(site, thread, focal, cursor):
+def detail(site, thread, focal, cursor, newest_first=False):
     part, _, place = cursor.removesuffix("/==").partition(":")
     if part == "replies":
         replies = thread.comments[place].children[1:REPLIES_SHOWN]
@@ -101,6 +105,7 @@ def detail(site, thread, focal, cursor):
         entries = [_module(site, thread, post, "Other") for post in thread.hidden]
         return [{"type": "TimelineAddEntries", "entries": entries}]
     shown = [post for post in focal.children if post not in thread.hidden]
+    shown = shown[::-1] if newest_first else shown
     spam = [post for post in shown if post.spam]
     parts = {"good": [post for post in shown if not post.spam][: site.ceiling]}
     parts |= {"spam": spam[1:], "gate": spam[:1]}
@@ -134,11 +139,31 @@ def timeline(site, cursor):
     return [{"type": "TimelineAddEntries", "entries": entries}, replace]
 
 
+def _beside(site, operation):
+    """What the app asks for on every page: the home feed, trends, and something that is broken."""
+    if operation == "HomeTimeline":
+        own = Thread("x", 999, 0, 0)
+        entries = [_entry(f"tweet-{own.id}", tweet(own, own.root))]
+        return 200, {}, {"data": {"home": {"instructions": [{"entries": entries}]}}}
+    if operation == "Suggestions":
+        return 200, {}, {"data": {"topics": {"instructions": [], "full_text": PRIVATE_WORDS}}}
+    return 404, {}, _error(34, "Sorry, that page does not exist")
+
+
 def answer(site, request):
+    if "Headless" in request.headers["user-agent"] or site.state == "forbidden":
+        return 403, {}, ""
+    if request.path.startswith("/i/jf/"):
+        return 200, {}, "<p>Enter your phone or e-mail"
+    if site.state == "sent to sign in":
+        return 302, {"location": "/i/jf/onboarding/web?mode=login"}, ""
+    if "/graphql/beside/" in request.path:
+        return _beside(site, request.path.rpartition("/")[2])
     if not request.path.startswith("/i/api/graphql/"):
         if site.state == "signed out":
             return 200, {}, '<article data-tweet-id="1">A post</article>'
         config = {"labels": LABELS[site.language] | site.labels, "clumsy": site.clumsy}
+        config |= {"operations": site.operations, "alwaysRanks": site.always_ranks}
         return shell.page("x.js", site.language, config)
     fault = site.next_fault()
     if time.time() >= site.window_ends:
@@ -157,5 +182,10 @@ def answer(site, request):
         return 200, limits, {"data": {"timeline": {"instructions": timeline(site, cursor)}}}
     if not (thread := site.threads.get(str(int(focal) - (int(focal) - 2**60 - 1) % 10**6))):
         return 200, limits, _error(144, "No status found with that ID.")
-    found = {"instructions": detail(site, thread, thread.comments.get(focal, thread.root), cursor)}
+    newest_first = variables["rankingMode"] == "Recency"
+    found = {
+        "instructions": detail(
+            site, thread, thread.comments.get(focal, thread.root), cursor, newest_first
+        )
+    }
     return 200, limits, {"data": {"threaded_conversation_with_injections_v2": found}}

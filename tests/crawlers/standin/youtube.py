@@ -35,14 +35,14 @@ def thread(clip, top):
 
 def video(clip):
     snippet = {"title": clip.root.text, "publishedAt": _time(clip.root), "channelId": "UC1"}
-    counts = {"commentCount": str(clip.advertised)}
+    counts = {"commentCount": str(clip.advertised), "viewCount": "90"}
     return {"kind": "youtube#video", "id": clip.id, "snippet": snippet, "statistics": counts}
 
 
 def _items(site, resource, query):
     videos = site.listed("youtube")
     if resource == "videos":
-        return [video(clip) for clip in videos if clip.id == query["id"]]
+        return [video(clip) for clip in videos if clip.id in query["id"].split(",")]
     if resource == "channels":
         channel = {"contentDetails": {"relatedPlaylists": {"uploads": "UU1"}}}
         return [channel] if query.get("forHandle") == "@dailynews" else []
@@ -51,7 +51,14 @@ def _items(site, resource, query):
         return [{"contentDetails": each} for each in details]
     if resource == "commentThreads":
         clip = site.threads[query["videoId"]]
-        return [thread(clip, top) for top in clip.root.children]
+        return [thread(clip, top) for top in reversed(clip.root.children)]
+    if ids := query.get("id"):
+        return [
+            comment(v.comments[each])
+            for each in ids.split(",")
+            for v in videos
+            if each in v.comments
+        ]
     parent = query["parentId"]
     return next(_replies(v.comments[parent]) for v in videos if parent in v.comments)
 
@@ -59,12 +66,18 @@ def _items(site, resource, query):
 def answer(site, request):
     if request.headers.get("x-goog-api-key") != KEY:
         return _error(400, "keyInvalid")
+    if site.state == "suspended":
+        status, headers, body = _error(403, "forbidden")
+        body["error"]["message"] = (
+            f"Permission denied: Consumer 'api_key:{KEY}' has been suspended."
+        )
+        return status, headers, body
     if fault := site.next_fault():
         return _error(503 if fault == "backendError" else 403, fault)
     if (clip := request.query.get("videoId")) and clip not in site.threads:
         return _error(404, "videoNotFound")
     items = _items(site, request.path.rpartition("/")[2], request.query)
-    start, size = int(request.query.get("pageToken", 0)), 20
+    start, size = int(request.query.get("pageToken", 0)), 50 if "id" in request.query else 20
     start = min(start, size) if site.loops else start
     more = {"nextPageToken": str(start + size)} if start + size < len(items) else {}
     return 200, {}, {"kind": "youtube#ListResponse", "items": items[start : start + size], **more}

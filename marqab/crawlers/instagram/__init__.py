@@ -1,0 +1,1 @@
+"""Instagram: a team's own professional account, through the Graph API."""

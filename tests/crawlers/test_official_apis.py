@@ -1,0 +1,165 @@
+"""X's API v2 and Meta's Graph API against their stand-ins, and the duties that come with them."""
+
+import logging
+import threading
+
+import pytest
+from sqlalchemy import select
+
+from marqab.crawlers.payloads import parse_payload
+from marqab.jobs import scheduler, watches
+from marqab.post import now
+from marqab.storage.collection.api_posts import api_posts
+from marqab.storage.collection.pauses import posts_bought
+from marqab.storage.schema import full_metadata
+from marqab.storage.tables import posts
+from tests.crawlers.conftest import stored_parents
+from tests.crawlers.standin import facebook, graph, x, x_api
+from tests.crawlers.test_commands import leaks
+
+
+def same_post(capture):
+    return (
+        capture.id,
+        capture.parent_id,
+        capture.thread_id,
+        capture.text,
+        capture.created_at,
+        capture.url,
+    )
+
+
+def collect_watches(store):
+    scheduler.run(store, store.settings, threading.Event(), None, ["x", "youtube"], until_idle=True)
+
+
+@pytest.mark.parametrize("says_post", [False, True])
+def test_xs_api_gives_the_very_posts_that_its_site_does(site, visit, configure, says_post):
+    configure(x_token=x_api.TOKEN)
+    site.says_post, thread = says_post, site.add_thread("x", 150)
+    report, basket = visit(thread.url)
+    assert (report.outcome, report.collected, report.advertised) == ("complete", 150, 150)
+    on_site = parse_payload([x.tweet(thread, p) for p in (thread.root, *thread.comments.values())])
+    assert set(map(same_post, basket.captures.values())) == set(map(same_post, on_site))
+    assert {(post.shares, post.views) for post in basket.captures.values()} == {(7, 90)}
+    reply = max(thread.root.children, key=lambda comment: len(comment.children))
+    below = [c for c in thread.comments.values() if reply in (c.parent, c.parent.parent)]
+    assert visit(f"x.com/i/status/{reply.id}")[0].collected == len(below)
+    assert [found.target.key for found in visit("#لبنان")[0].found] == [thread.id]
+
+
+def test_each_failure_of_xs_api_has_its_outcome(site, visit, configure):
+    configure(x_token=x_api.TOKEN)
+    assert visit("x.com/a/status/5")[0].outcome == "gone"
+    outcomes = {"limit": "rate_limit", "capped": "spending_cap", "no credit": "spending_cap"}
+    outcomes |= {"error": "unavailable", "changed": "format_changed"}
+    for site.state, outcome in outcomes.items():
+        assert visit("@dailynews")[0].outcome == outcome
+    for token in ("a-wrong-token", "رمز"):
+        configure(x_token=token)
+        report, _ = visit("@dailynews")
+        assert (report.outcome, token in report.message) == ("not_set_up", False)
+
+
+def test_the_cap_holds_across_visits_and_a_revisit_pays_only_for_what_is_new(
+    site, store, settings, configure, clock
+):
+    assert 0 < settings.x_monthly_cap < 100
+    configure(x_token=x_api.TOKEN, x_monthly_cap=0.5)
+    thread = site.add_thread("x", 40)
+    watches.add_watch(store, settings, thread.url, "thread")
+    collect_watches(store)
+    thread.grow(5, at=now().timestamp())
+    clock(hours=1)
+    collect_watches(store)
+    watch = watches.get_watch(store, settings, "thread")
+    assert (watch.collected, watch.advertised, site.billed) == (45, 45, 46)
+    thread.grow(200, at=now().timestamp())
+    clock(hours=1)
+    collect_watches(store)
+    assert site.billed == posts_bought(store, "x") == 100
+    watch = watches.get_watch(store, settings, "thread")
+    assert (watch.status, watch.outcome) == ("blocked", "spending_cap")
+
+
+def test_deletions_are_mirrored_and_what_cannot_be_checked_is_cleared(
+    site, store, settings, configure, clock, cli
+):
+    def texts():
+        with store.read() as connection:
+            return {row.id: row.text for row in connection.execute(select(posts))}
+
+    configure(x_token=x_api.TOKEN)
+    threads = [site.add_thread(platform, 6, texts=["نص أول"]) for platform in ("x", "youtube")]
+    for thread in threads:
+        cli("collect", thread.url)
+    deleted = {thread.comments.popitem()[0] for thread in threads}
+    edited = next(iter(threads[1].comments.values()))
+    edited.text = "نص معدل"
+    collect_watches(store)
+    assert all(texts().values())
+    clock(hours=25)
+    collect_watches(store)
+    assert {post for post, text in texts().items() if not text} == deleted
+    assert texts()[edited.id] == "نص معدل"
+    configure(youtube_key=None)
+    clock(days=31)
+    collect_watches(store)
+    assert {post for post, text in texts().items() if text} == threads[0].parents.keys()
+    assert len(texts()) == 14
+    cli("forget", threads[0].id, "--yes")
+    cli("collect", threads[0].url)
+    with store.read() as connection:
+        assert threads[0].id not in connection.scalars(select(api_posts.c.id)).all()
+
+
+@pytest.mark.parametrize("token", [graph.PAGE_TOKEN, graph.USER_TOKEN])
+def test_a_teams_own_page_gives_the_very_posts_that_the_site_does(site, visit, configure, token):
+    configure(meta_token=token)
+    thread = site.add_thread("facebook", 60)
+    [found] = visit("facebook:dailynews")[0].found
+    report, basket = visit(found.target.url)
+    assert (report.outcome, report.collected, report.official) == ("complete", 60, True)
+    nodes = [facebook.comment_node(thread, comment) for comment in thread.comments.values()]
+    on_site = parse_payload([facebook.story(thread), *nodes])
+    assert {(same_post(c), frozenset(c.names) - {""}) for c in basket.captures.values()} >= {
+        (same_post(c), frozenset(c.names)) for c in on_site
+    }
+    site.state = "throttled"
+    report, _ = visit(found.target.url)
+    assert (report.outcome, round((report.until - now()).total_seconds() / 60)) == (
+        "rate_limit",
+        19,
+    )
+
+
+def test_another_page_is_left_to_the_browser(site, visit, configure, monkeypatch):
+    configure(meta_token=graph.PAGE_TOKEN)
+    browsed = []
+    monkeypatch.setattr(
+        "marqab.crawlers.collector.Collector._browse", lambda _, v: browsed.append(v)
+    )
+    assert not any(
+        visit(f"facebook.com/{path}")[0].official for path in ("other", "groups/dailynews")
+    )
+    assert len(browsed) == 2
+
+
+def test_instagram_is_collected_and_no_token_reaches_a_log_a_recording_or_the_store(
+    site, sqlite_store, configure, cli, caplog, tmp_path
+):
+    caplog.set_level(logging.DEBUG)
+    configure(meta_token=graph.USER_TOKEN)
+    thread = site.add_thread("instagram", 90)
+    done = cli("collect", "instagram:@DailyNews", "--record", "saved.jsonl")
+    assert "Collected 90 of 90" in done.stdout
+    assert stored_parents(sqlite_store).keys() == thread.parents.keys()
+    assert "Collected 90 of 90" in cli("collect", f"instagram.com/p/Code{thread.id[-7:]}").stdout
+    assert "refused" in cli("collect", "instagram.com/other", check=False).stderr
+    configure(meta_token="expired")
+    refused = cli("collect", "instagram:dailynews", check=False).stderr
+    assert "MARQAB_META_TOKEN (190/463)" in refused
+    with sqlite_store.read() as connection:
+        rows = [connection.execute(t.select()).all() for t in full_metadata().tables.values()]
+    said = f"{done}{refused}{caplog.text}{rows}{(tmp_path / 'saved.jsonl').read_text('utf-8')}"
+    assert not leaks(said) and graph.USER_TOKEN not in said
