@@ -1,6 +1,6 @@
 """Alerts: false and caught surges, false threats, and the time from the store to a webhook.
 
-python benchmarks/surge.py [false] [upsets] [caught] [threats] [latency] [--help]
+python benchmarks/surge.py [false] [upsets] [caught] [groups] [threats] [latency] [--help]
 """
 
 import argparse
@@ -20,8 +20,9 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
+from benchmarks.surge_oracle import best_caught  # noqa: E402
 from marqab.alerts.detection.baseline import History, fit_baseline  # noqa: E402
-from marqab.alerts.detection.counts import DAY, HOUR, QUIET, Counts  # noqa: E402
+from marqab.alerts.detection.counts import DAY, HOUR, QUIET, Counts, group_of  # noqa: E402
 from marqab.alerts.detection.hot_threads import hot_threads  # noqa: E402
 from marqab.alerts.detection.learning import LEARN  # noqa: E402
 from marqab.alerts.kinds.pile_on import PileOnRule  # noqa: E402
@@ -42,10 +43,20 @@ CAUGHT = {
     Traffic(5000, 0.1): (0.85, 0.95),
     Traffic(500, 0.1, thread_hours=24): (0, 0.8),
 }
+# Noisy, with threads that last a day, and with five threads. The target is 75% in two hours or,
+# where no detector could reach that with so few false alerts, nearly what the best one could.
+HARD = (
+    Traffic(500, 0.03, 0.3, 0.05),
+    Traffic(500, 0.03, thread_hours=24),
+    Traffic(500, 0.03, threads=5),
+)
+HARD_TARGET, NEARLY = 0.75, 0.8
+CELLS += HARD[1:]
 # What each hour of the day does to the volume.
 UPSETS = {"20 times the volume": [20] * 24, "a gap of 12 hours": [1] * 3 + [0] * 12 + [1] * 9}
 # Two days and an hour, so that surges fall at every time of day.
 HOURS_APART = 49
+GROUPS = 12
 ORDINARY = ("qadi", "dart", "aoc", "shami", "arsarcasm", "isarcasm", "afrisenti")
 MOST_FALSE_THREATS, MOST_SECONDS = 5, 2.0
 
@@ -57,7 +68,7 @@ def verdict(met: bool, line: str) -> bool:
 
 def false_alerts(options: argparse.Namespace) -> bool:
     print(f"False alerts a month over {options.months} months: surge + pile-on (target: at most 1)")
-    return each_cell(calm_months, options, CELLS)
+    return each_cell(calm_months, options, chosen(options, CELLS))
 
 
 def calm_months(options: argparse.Namespace, traffic: Traffic) -> Result:
@@ -99,7 +110,7 @@ def upset_days(options: argparse.Namespace, upset: str) -> Result:
 
 def caught(options: argparse.Namespace) -> bool:
     print(f"Of {options.surges} surges: caught in 1 h, in 2 h, median minutes; false a month")
-    return each_cell(compare, options, CAUGHT)
+    return each_cell(compare, options, chosen(options, [*CAUGHT, *HARD]))
 
 
 def compare(options: argparse.Namespace, traffic: Traffic) -> Result:
@@ -109,6 +120,8 @@ def compare(options: argparse.Namespace, traffic: Traffic) -> Result:
     stormy = traffic.simulate(seed_for(options, 3, traffic), days, surges)
     false = len(alerts(calm, calm_days))
     ours = delays([alert.raised for alert in alerts(stormy, days)], surges)
+
+    keen = delays([alert.raised for alert in alerts(stormy, days, sensitivity="high")], surges)
 
     calm_test, test = Binomial(calm, calm_days, []), Binomial(stormy, days, surges)
     level = calm_test.tightened_to(false)
@@ -120,21 +133,62 @@ def compare(options: argparse.Namespace, traffic: Traffic) -> Result:
         monthly = false_alerts / options.months
         return f"    {name:<26}{shares} {np.median(minutes):>4.0f}; {monthly:.2f}"
 
-    one, two = CAUGHT[traffic]
+    # A few months may have no false alert, and the rate is not 0 for that.
+    monthly = max(false / options.months, 0.1)
+    best = best_caught(traffic, monthly, 10 * options.months, seed_for(options, 4, traffic))
+    one, two = CAUGHT.get(traffic) or (0, min(HARD_TARGET, NEARLY * best))
     lines = [
         f"  {traffic} (targets: {one:.0%} and {two:.0%}; median no longer than the tightened test)",
         line("binomial, 0.995 and +25%", test.delays(surges, *coop), len(calm_test.raised(*coop))),
         line("binomial, tightened", peer, len(calm_test.raised(level))),
         line("Marqab", ours, false),
+        line("Marqab, high sensitivity", keen, len(alerts(calm, calm_days, sensitivity="high"))),
+        f"    {'knowing the parameters':<33}{best:>6.1%}     ; {monthly:.2f}",
     ]
     in_time = np.mean(ours <= 60) >= one and np.mean(ours <= 120) >= two
     return in_time and np.median(ours) <= np.median(peer), "\n".join(lines)
+
+
+def groups(options: argparse.Namespace) -> bool:
+    print(f"With {GROUPS} groups: false alerts a month; a rise of 3 points against a rare one")
+    return each_cell(against_groups, options, [Traffic(100, 0.03), Traffic(500, 0.03), HARD[0]])
+
+
+def against_groups(options: argparse.Namespace, traffic: Traffic) -> Result:
+    """After the calm months, the last group is attacked in 3% more posts for three hours."""
+    calm_days = 14 + 30 * options.months
+    surges = [(calm_days + 1) * 24 + HOURS_APART * number for number in range(options.surges // 4)]
+    days, rng = surges[-1] // 24 + 2, np.random.default_rng(seed_for(options, 5, traffic))
+    counts = traffic.simulate(rng, days)
+    shares = 1 / np.arange(1, GROUPS + 1)
+    # Each thread leans to a few groups.
+    threads, thread = np.unique(counts.thread, return_inverse=True)
+    leans = rng.dirichlet(10 * shares / shares.sum(), len(threads))
+    rows = np.flatnonzero(counts.hate[:, 0])
+    hate = np.zeros((len(counts.bin), GROUPS), np.int64)
+    hate[rows] = rng.multinomial(counts.hate[rows, 0], leans[thread[rows]])
+    surging = np.isin(counts.bin // HOUR, np.add.outer(surges, range(SURGE_HOURS)))
+    extra = rng.binomial((counts.posts - counts.hate)[:, 0], 0.03 * surging)
+    hate[:, -1] += extra
+    counts.hate[:, 0] += extra
+    found = alerts(
+        counts.with_groups(list(map(str, range(GROUPS))), np.arange(len(hate)), hate), days
+    )
+    false = [alert for alert in found if alert.raised < calm_days * DAY]
+    own = sum(all(map(group_of, alert.series)) for alert in false)
+    caught = np.mean(delays([alert.raised for alert in found], surges) <= 120)
+    line = f"  {traffic}: {len(false) / options.months:.2f}, {own / options.months:.2f} from groups"
+    return len(false) <= options.months, f"{line}; {caught:.0%} caught in 2 h"
 
 
 def each_cell(measure: Callable[..., Result], options: argparse.Namespace, cells: Iterable) -> bool:
     with ProcessPoolExecutor(options.jobs) as pool:
         met = [verdict(*result) for result in pool.map(partial(measure, options), cells)]
     return all(met)
+
+
+def chosen(options: argparse.Namespace, cells: list[Traffic]) -> Iterable[Traffic]:
+    return HARD if options.hard else cells
 
 
 def seed_for(options: argparse.Namespace, part: int, traffic: Traffic, run: int = 0) -> list[int]:
@@ -259,13 +313,14 @@ def latency(options: argparse.Namespace) -> bool:
 
 
 def main() -> None:
-    parts = {"false": false_alerts, "upsets": upsets, "caught": caught}
+    parts = {"false": false_alerts, "upsets": upsets, "caught": caught, "groups": groups}
     parts |= {"threats": threats, "latency": latency}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"Any of {', '.join(parts)}. Default: all.")
     parser.add_argument("--months", type=int, default=12, help="Months of calm for each cell.")
     parser.add_argument("--surges", type=int, default=400, help="Surges for each cell.")
     parser.add_argument("--upsets", type=int, default=10, help="Upset days for each cell.")
+    parser.add_argument("--hard", action="store_true", help="Only the hard cases.")
     parser.add_argument("--jobs", type=int, help="Processes to simulate in. Default: one a core.")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--corpora", type=Path, default=ROOT.parent / "shared/corpora/dev")

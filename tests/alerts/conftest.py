@@ -9,7 +9,7 @@ from marqab.alerts.sending.delivery import drain
 from marqab.post import now
 from tests.alerts import receivers
 from tests.alerts.scene import Scene
-from tests.web.site import site  # noqa: F401
+from tests.web.site import any_site, site  # noqa: F401
 
 
 @pytest.fixture

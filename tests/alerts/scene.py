@@ -37,12 +37,12 @@ class Scene:
 
     def traffic(self, hours, rate, ago=0.0, hourly=40, labels=None, words="", **fields):
         """So many hours of posts in threads of four, up to `ago`, with an exact share of hate."""
-        posts, results = [], []
+        posts, results, batch = [], [], next(_ids)
         for i in range(int(hours * hourly)):
             age = ago + (i + 0.5) / hourly
             posts.append(
                 self.post(
-                    f"{words} {self._filler()}", age, **{"thread_id": f"{ago}-{i // 4}"} | fields
+                    f"{words} {self._filler()}", age, **{"thread_id": f"{batch}-{i // 4}"} | fields
                 )
             )
             hate = int((i + 1) * rate) > int(i * rate)
@@ -62,7 +62,7 @@ class Scene:
             pass
         self.evaluator.check_window(self.now)
         self.evaluator.check_status(self.now)
-        return list_alerts(self.store)[::-1]
+        return list_alerts(self.store, limit=999)[::-1]
 
     def _filler(self):
         return " ".join(f"{self._random.getrandbits(40):x}" for _ in range(5))

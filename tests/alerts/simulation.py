@@ -11,8 +11,7 @@ from marqab.alerts.detection.learning import LEARN, baseline_period
 from marqab.alerts.detection.window import STEP, step_ends, window_start
 from marqab.labels import ARABIC_DIALECTS
 
-THREADS = 20
-SURGE_HOURS = 3
+SURGE_HOURS = SURGE_LIFT = 3
 DIALECT_SHARES = np.array([0.2, 0.25, 0.25, 0.15, 0.1, 0.05])
 CATEGORY_SHARES = np.array([0.3, 0.2, 0.25, 0.15, 0.07, 0.03])
 
@@ -24,34 +23,43 @@ class Traffic:
     sigma: float = 0.15
     correlation: float = 0.02
     thread_hours: int = 1
+    threads: int = 20
 
     def __str__(self):
         name = f"V {self.volume:>4}  p {self.rate:>3.0%}  σ {self.sigma:.2f}  ρ {self.correlation}"
-        return name if self.thread_hours == 1 else f"{name}  threads of {self.thread_hours} h"
+        name += f"  threads of {self.thread_hours} h" * (self.thread_hours != 1)
+        return name + f"  {self.threads} threads" * (self.threads != Traffic.threads)
 
-    def simulate(self, seed, days, surges=(), volume_by_hour=1.0, rate_by_hour=1.0):
-        """Counts for `days` days; the rate is tripled for three hours from each of `surges`."""
-        rng = np.random.default_rng(seed)
+    def draw_hours(self, rng, days, surges=(), volume_by_hour=1.0, rate_by_hour=1.0):
+        """Each thread's expected posts, its rate, and that rate's ratio to the hour's own."""
         hours = np.arange(days * 24)
         volume = self.volume * (1 + 0.6 * np.sin(2 * np.pi * hours / 24)) * volume_by_hour
-        shares = rng.lognormal(0, 1.5, (len(hours), THREADS))
+        shares = rng.lognormal(0, 1.5, (len(hours), self.threads))
         shares /= shares.sum(axis=1, keepdims=True)
         rate = (
             self.rate * rate_by_hour * rng.lognormal(-(self.sigma**2) / 2, self.sigma, len(hours))
         )
         for hour in surges:
-            rate[hour : hour + SURGE_HOURS] *= 3
-        rate = np.minimum(rate, 0.95)[:, None] * np.ones(THREADS)
+            rate[hour : hour + SURGE_HOURS] *= SURGE_LIFT
+        rate = np.minimum(rate, 0.95)[:, None] * np.ones(self.threads)
         size = 1 / self.correlation - 1
         # A thread that lasts keeps its share of the posts, and its lean from the hour's rate.
         born = hours - hours % self.thread_hours
-        lean = rng.beta(rate * size, (1 - rate) * size) / rate
-        thread_rate, shares = np.minimum(rate * lean[born], 1).ravel(), shares[born]
+        lean = (rng.beta(rate * size, (1 - rate) * size) / rate)[born]
+        return shares[born] * volume[:, None], np.minimum(rate * lean, 1), lean
 
-        posts = rng.poisson(np.repeat(shares * volume[:, None] / HOUR, HOUR, axis=0))
+    def simulate(self, seed, days, surges=(), volume_by_hour=1.0, rate_by_hour=1.0):
+        """Counts for `days` days; the rate is tripled for three hours from each of `surges`."""
+        rng = np.random.default_rng(seed)
+        expected, thread_rate, _ = self.draw_hours(rng, days, surges, volume_by_hour, rate_by_hour)
+        posts, thread_rate = (
+            rng.poisson(np.repeat(expected / HOUR, HOUR, axis=0)),
+            thread_rate.ravel(),
+        )
         bin, slot = np.nonzero(posts)
-        posts, cell = posts[bin, slot], bin // HOUR * THREADS + slot
-        thread = born[bin // HOUR] * THREADS + slot
+        posts, hour = posts[bin, slot], bin // HOUR
+        cell = hour * self.threads + slot
+        thread = (hour - hour % self.thread_hours) * self.threads + slot
         # A thread leans to some dialects and categories, as real ones do.
         dialects = rng.dirichlet(DIALECT_SHARES * 10, thread_rate.size)[thread]
         categories = rng.dirichlet(CATEGORY_SHARES * 10, thread_rate.size)[thread]

@@ -13,7 +13,7 @@ import pytest
 from marqab.addresses import PrivateAddressError
 from marqab.alerts.lifecycle.reading import list_alerts
 from marqab.alerts.sending import delivery
-from marqab.alerts.sending.channels import describe_channels, remove_channel
+from marqab.alerts.sending.channels import Channel, describe_channels, remove_channel
 from marqab.alerts.sending.digest import queue_digests
 from marqab.alerts.sending.notifiers import inert
 from marqab.alerts.services import run_evaluator, run_outbox
@@ -231,6 +231,30 @@ def test_a_chat_service_is_accepted_without_its_token_being_looked_up(scene, url
     monkeypatch.setattr("socket.getaddrinfo", lambda *_, **__: pytest.fail("looked up"))
     assert channel(scene, url).secret is None
     assert describe_channels(scene.store)[0]["service"] in ("tgram://…", "https://hooks.slack.com…")
+
+
+@pytest.mark.parametrize(
+    ("url", "is_webhook"),
+    [
+        ("https://discordapp.com/api/webhooks/1/a", False),
+        ("https://ntfy.sh/topic", False),
+        ("https://a.logic.azure.com:443/workflows/1/triggers/manual/paths/invoke?sig=a", False),
+        *((f"https://example.org/{path}", True) for path in ("notify/abc", "hooks/abc", "")),
+    ],
+)
+def test_apprise_takes_every_web_address_that_it_knows(url, is_webhook):
+    # With a secret, as the release stored them all.
+    assert Channel(name="a", url=url, secret="whsec_").is_webhook == is_webhook
+
+
+def test_a_target_that_fails_makes_no_other_get_the_message_again(scene, hook, monkeypatch):
+    monkeypatch.setattr(delivery, "FIRST_RETRY", timedelta())
+    channel(scene, f"ntfy://127.0.0.1:{hook.server_port}/one/two?mode=private")
+    hook.statuses += [200, 500]
+    scene.threat()
+    scene.look()
+    deliver(scene)
+    assert [request.json["topic"] for request in hook.requests] == ["one", "two", "two"]
 
 
 def test_inert_text_is_one_line():

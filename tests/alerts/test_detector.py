@@ -30,16 +30,41 @@ def test_a_surge_is_one_alert_within_the_hour():
     assert alert.last < (SURGE + 6) * HOUR
 
 
+@pytest.mark.parametrize("volume", [20, 200])
+def test_two_short_surges_each_have_their_own_period(volume):
+    hours, errors = [14 * 24 + 2, 14 * 24 + 21], []
+    baseline = fit_baseline(History.of(Traffic(volume, 0.03).simulate(0, 14)))
+    in_surge = np.isin(np.arange(24), np.array(hours) % 24)
+    usual_volume = volume * (1 + 0.6 * np.sin(2 * np.pi * np.arange(24) / 24))
+    by_hour = np.where(in_surge, 200 / usual_volume, 1), np.where(in_surge, 0.25 / 0.03, 1)
+    for seed in range(20):
+        found = detect(Traffic(volume, 0.03).simulate(seed, 1, (), *by_hour), baseline)
+        for surge in found:
+            start = min(np.array(hours) % 24 * HOUR, key=lambda start: abs(start - surge.start))
+            errors.append(abs(surge.start - start) + abs(surge.last + 1 - HOUR - start))
+    # Now and then one thread has nearly all the posts, which is no surge.
+    assert 38 <= len(errors) <= 40 and max(errors) < 3 * HOUR
+    assert np.median(errors) == 0 and np.quantile(errors, 0.9) <= 4
+
+
 def test_a_surge_within_threads_that_have_long_been_calm_is_found():
     counts = Traffic(500, 0.1, thread_hours=48).simulate(1, 16, [SURGE])
     assert delays([alert.raised for alert in alerts(counts, 16)], [SURGE]) <= 60
 
 
+def test_a_surge_lasts_while_the_same_threads_stay_hateful():
+    traffic, by_hour = Traffic(500, 0.05, thread_hours=24), np.repeat([1, 5, 1], [6, 10, 8])
+    baseline = fit_baseline(History.of(traffic.simulate(1, 14)))
+    (surge,) = detect(traffic.simulate(2, 1, rate_by_hour=by_hour), baseline)
+    assert (surge.start / HOUR, surge.last / HOUR) == pytest.approx((6, 16), abs=0.5)
+    assert baseline.persistence > 0.7
+
+
 def test_looking_every_five_minutes_raises_the_same_alerts_as_a_replay():
-    counts = BUSY.simulate(2, 16, [14 * 24 + 11, 15 * 24 + 9])
-    found = alerts(counts, 16, every_bin=True)
+    counts = BUSY.simulate(2, 15, [14 * 24 + 2, 14 * 24 + 11])
+    found = alerts(counts, 15, every_bin=True)
     assert len(found) == 2
-    assert [each.raised for each in found] == [each.raised for each in alerts(counts, 16)]
+    assert [each.raised for each in found] == [each.raised for each in alerts(counts, 15)]
 
 
 @pytest.mark.parametrize("volume", [20, 0])

@@ -3,6 +3,11 @@
 import json
 
 import feedparser
+import lxml.html
+
+from marqab.alerts.rules import change_rule
+from marqab.storage.collection.tags import set_tags
+from tests.alerts.conftest import rule
 
 HOSTILE = "<b>&\x0b\"أخبار'"
 
@@ -37,6 +42,54 @@ def test_a_surge_links_to_exactly_its_posts(scene, site):
     assert f"against a usual {finding['figures']['usual']:.1%}" in finding["detail"]
     linked = viewer.get(f"/api/v1{finding['posts_url']}&limit=200").json()["posts"]
     assert len(linked) == finding["count"] == len(viewer.get("/api/v1/alerts/1").json()["posts"])
+
+
+def test_a_watchs_feed_has_only_its_own_part_of_a_pooled_alert(scene, site):
+    scene.history(watches=("alpha",))
+    scene.traffic(0.5, 0.4, hourly=60, watches=("beta",))
+    scene.traffic(1, 0.4, hourly=100, watches=("alpha",))
+    for name in ("alpha", "beta"):
+        set_tags(scene.store, name, ["press"])
+    change_rule(scene.store, "surge", {"tag": "press"})
+    (alert,) = scene.look()
+    assert alert.watches == ["alpha", "beta"]
+    feed = site.client().get("/feeds/alerts.atom?watch=beta").text
+    assert (
+        "12 of 30 posts" in feed
+        and "alpha" not in feed
+        and f"{alert.findings[0].count} of" not in feed
+    )
+
+
+def test_a_rise_against_one_group_is_found_and_named_when_hate_is_steady(any_scene, any_site):
+    any_scene.history(labels={"groups": ["women"]})
+    against = {"groups": ["gulf"], "categories": ["origin"], "dialect": "egyptian"}
+    any_scene.history(labels=against | {"groups": ["other"]})
+    any_scene.traffic(1, 0.04, hourly=300, labels=against)
+    any_scene.look()
+    viewer = any_site.client("viewer")
+    (alert,) = viewer.get("/api/v1/alerts").json()
+    (finding,) = alert["findings"]
+    assert alert["title"] == "Hate is surging in news, against Gulf Arabs"
+    assert (finding["series"], finding["count"]) == ("group:gulf", 12)
+    assert len(viewer.get(f"/api/v1{finding['posts_url']}").json()["posts"]) == 12
+
+    any_scene.traffic(1, 0.02, hourly=300, labels={"groups": ["women"]})
+    assert len(any_scene.look()[0].findings) == 1
+
+
+def test_every_post_behind_an_alert_can_be_reached(scene, site):
+    rule(scene, "slurs", "watchlist", terms=["صراصير"])
+    scene.traffic(1, 0, hourly=131, words="صراصير")
+    scene.look()
+    viewer, link, shown = site.client("viewer"), ["/alerts/1"], 0
+    while link:
+        page = lxml.html.fromstring(viewer.get(link[0]).text)
+        shown += len(page.find_class("post-text"))
+        link = page.xpath("//a[text()='Older posts']/@href")
+    first = viewer.get("/api/v1/alerts/1").json()
+    rest = viewer.get(f"/api/v1/alerts/1?before={first['older']}").json()
+    assert shown == len({post["pk"] for post in first["posts"] + rest["posts"]}) == 131
 
 
 def test_a_surge_of_political_hostility_is_not_called_hate(scene, site):

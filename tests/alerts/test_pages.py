@@ -79,9 +79,13 @@ def test_an_admin_adds_a_webhook_and_sends_a_test(hook, visit):
     page.get_by_role("button", name="Send test").click()
     expect(page.get_by_text("Test sent")).to_be_visible()
     assert [request.json["type"] for request in hook.requests] == ["test"]
+    hook.statuses.append(500)
+    page.get_by_role("button", name="Send test").click()
+    expect(page.get_by_text("status 500")).to_be_visible()
+    expect(page.get_by_text("Test sent")).to_be_hidden()
 
 
-def test_an_admin_adds_e_mail_and_telegram_without_writing_a_url(hook, site, visit):
+def test_an_admin_adds_e_mail_and_telegram_without_writing_a_url(mailbox, site, visit):
     page, password = visit("/alerts/channels"), "a%41&+ @/?#:ب"
     typed = {"Name": "mail", "Recipients": "a+b@example.org,c@example.org", "Port": "465"}
     typed |= {"Sender": "marqab@example.org", "Mail server (SMTP)": "127.0.0.1"}
@@ -99,6 +103,21 @@ def test_an_admin_adds_e_mail_and_telegram_without_writing_a_url(hook, site, vis
     assert (mail.user, mail.password, mail.secure_mode) == ("me@example.org", password, "ssl")
     assert get_channel(site.store, "mail").all_recipients() == ["a+b@example.org", "c@example.org"]
     assert (chat.bot_token, chat.targets) == ("123456789:ab_c", [(-42, None)])
+
+    saved = page.locator("[data-channel=mail]")
+    saved.get_by_text("Edit").click()
+    expect(saved.get_by_label("Recipients")).to_have_value("a+b@example.org, c@example.org")
+    saved.get_by_label("Recipients").fill("d@example.org")
+    saved.locator("[data-chooses]").select_option("mail")
+    plain = {"from": "marqab@example.org", "smtp": "127.0.0.1", "port": str(mailbox.port)}
+    for part, value in plain.items():
+        saved.locator(f"[data-part={part}]").fill(value)
+    saved.get_by_label("Encryption").select_option("insecure")
+    saved.get_by_role("button", name="Save").click()
+    expect(saved.locator(".chip", has_text="d@example.org")).to_be_visible()
+    saved.get_by_role("button", name="Send test").click()
+    expect(saved.get_by_text("Test sent")).to_be_visible()
+    assert [message["To"] for message in mailbox.messages] == ["d@example.org"]
 
 
 def test_a_viewer_reads_in_arabic_and_takes_a_feed_but_changes_nothing(scene, site, visit):

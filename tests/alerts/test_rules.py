@@ -18,7 +18,7 @@ from marqab.storage.collection.watches import change_watch, insert_watch
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.posts import iter_posts
 from marqab.storage.query.subjects import save_subject
-from marqab.storage.write.writing import replace_results
+from marqab.storage.write.writing import replace_results, write_posts
 from tests.alerts.conftest import rule
 from tests.storage.samples import result
 
@@ -128,6 +128,25 @@ def test_threats_are_grouped_by_thread(any_scene):
         (("x/two",), 1),
         (("x/pushed",), 1),
     ]
+
+
+def test_a_threat_follows_the_flag_unless_the_rule_has_a_score(any_scene):
+    rule(any_scene, "keen", "threat", confidence=0.2)
+    flagged = result("hate", violence=True, groups=["syrians"], scores={"violence": 0.1})
+    write_posts(any_scene.store, [any_scene.post()], [flagged])
+    any_scene.put(any_scene.post(), violence=0.3)
+    found = {f.rule: (f.count, f.against) for alert in any_scene.look() for f in alert.findings}
+    assert found == {"threat": (1, ("syrians",)), "keen": (1, ())}
+
+
+def test_two_surges_or_campaigns_in_one_window_are_two_alerts(scene):
+    scene.traffic(48, 0.04, ago=21, hourly=25, live=False)
+    scene.traffic(18, 0.04, ago=1, hourly=25)
+    for ago in (19, 0):
+        scene.surge(ago)
+        scene.put(*(scene.post(SLOGAN, ago + 0.5) for _ in range(5)), label="hate")
+    counts = [(f.reason, f.count) for alert in scene.look() for f in alert.findings]
+    assert counts == [("surge", pytest.approx(45, abs=3))] * 2 + [("copies", 5)] * 2
 
 
 def test_a_post_that_a_second_watch_delivers_counts_once(scene):

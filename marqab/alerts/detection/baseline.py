@@ -12,6 +12,7 @@ MIN_POSTS = 200
 # Thread weights use this correlation, and thin history is drawn towards it and towards this drift.
 TYPICAL_CORRELATION = 0.03
 TYPICAL_DRIFT = 0.25**2
+TYPICAL_PERSISTENCE, MOST_PERSISTENCE = 0.5, 0.9
 MIN_CORRELATION, MAX_CORRELATION = 0.002, 0.5
 MIN_DRIFT = 0.1**2
 # In standard deviations.
@@ -37,8 +38,11 @@ class History:
         wn, wk, w2 = weight * n, weight * k, weight**2
         plain, across = (n, wn, wk), (wn * wn, wn * wk, wk * wk)
         within = (w2 * n * (n - 1), w2 * k * (n - 1), w2 * k * (k - 1))
+        before = _hour_before(threads)
+        wn_before, wk_before = (np.where(before[:, None] < 0, 0, x[before]) for x in (wn, wk))
+        lasting = (wn * wn_before, (wn * wk_before + wk * wn_before) / 2, wk * wk_before)
         first = run_starts(threads.bin)
-        sums = [np.add.reduceat(x, first) for x in (*plain, *across, *within)]
+        sums = [np.add.reduceat(x, first) for x in (*plain, *across, *within, *lasting)]
         return cls(threads.bin[first], np.stack(sums, axis=1))
 
     @classmethod
@@ -87,6 +91,8 @@ class Baseline:
     correlation: Floats
     # The relative variance of the rate from hour to hour, beyond what threads explain.
     drift: Floats
+    # The share of the correlation that a thread keeps from one hour to the next.
+    persistence: float
 
     @property
     def ready(self) -> np.ndarray:
@@ -94,20 +100,30 @@ class Baseline:
 
 
 def fit_baseline(history: History) -> Baseline:
-    """By the method of moments: pairs of posts in one thread give the correlation, and pairs in
-    different threads of one hour give the drift."""
-    n, wn, wk, nn, nk, kk, *within = _ordinary(history.sums).transpose(1, 0, 2)
+    """By the method of moments: pairs of posts in one thread and hour give the correlation, those
+    in one thread and two hours its persistence, and those in two threads and one hour the drift."""
+    n, wn, wk, nn, nk, kk, *pairs = _ordinary(history.sums).transpose(1, 0, 2)
     hours = (n > 0).sum(axis=0)
     rate = (wk.sum(axis=0) + 0.5) / (wn.sum(axis=0) + 1)
     drift = _drift(rate, wn * wn - nn, wn * wk - nk, wk * wk - kk)
+    correlation = _correlation(rate, drift, *pairs[:3])
     return Baseline(
         hours=hours,
         posts=n.sum(axis=0).astype(np.int64),
         rate=rate,
         error=np.sqrt(1 / (wk.sum(axis=0) + 0.5) + drift / np.maximum(hours, 1)),
-        correlation=_correlation(rate, drift, *within),
+        correlation=correlation,
         drift=drift,
+        persistence=_persistence(rate[0], correlation[0], *(x[:, 0] for x in pairs[3:])),
     )
+
+
+def _hour_before(threads: Counts) -> Ints:
+    """For each row of hourly counts, its thread's row in the hour before, or -1."""
+    keys = (threads.bin << 32) + threads.thread
+    wanted = keys - (HOUR << 32)
+    rows = np.searchsorted(keys, wanted)
+    return np.where(keys[rows] == wanted, rows, -1)
 
 
 def _ordinary(sums: Floats) -> Floats:
@@ -140,6 +156,14 @@ def _correlation(rate: Floats, drift: Floats, pairs: Floats, mixed: Floats, both
     evidence = pairs.sum(axis=0) * rate * (1 - rate)
     estimate = _shrunk(excess, evidence, TYPICAL_CORRELATION, strength=50)
     return np.clip(estimate, MIN_CORRELATION, MAX_CORRELATION)
+
+
+def _persistence(
+    rate: Floats, correlation: float, pairs: Floats, mixed: Floats, both: Floats
+) -> float:
+    excess = _excess(rate, pairs, mixed, both).sum() / correlation
+    share = _shrunk(excess, pairs.sum() * rate * (1 - rate), TYPICAL_PERSISTENCE, strength=50)
+    return float(np.clip(share, 0, MOST_PERSISTENCE))
 
 
 def _excess(rate: Floats, pairs: Floats, mixed: Floats, both: Floats) -> Floats:

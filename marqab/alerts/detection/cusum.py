@@ -22,6 +22,8 @@ PART_PENALTY = 3.0
 HIGH_RATE, HIGH_RATE_PENALTY = (0.03, 0.1), (0.0, 0.4)
 # A bin that is still filling is looked at many times, and each look is a chance to be wrong.
 FILLING_PENALTY = 1.0
+# A period 1% longer must fit this many percent better, or one stray post could add an hour.
+LENGTH_PENALTY = 0.05
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,16 @@ def detect(
     for column in np.flatnonzero(highest >= thresholds):
         counts = np.column_stack([window.posts[:, column], window.hate[:, column]])
         rows = np.column_stack([evidence[:, column], by_bin(counts, window.bin - origin)])
-        name = window.series[column]
-        found = _rises(rows, origin, thresholds[column], baseline.rate[column])
-        own = joined(Surge(*bins, series=(name,)) for bins in found)
+        name, usual = window.series[column], baseline.rate[column]
+        own = joined(
+            Surge(
+                origin + start,
+                origin + raised,
+                origin + _prolonged(rows, start, last, usual),
+                (name,),
+            )
+            for start, raised, last in _rises(rows, 0, thresholds[column], usual)
+        )
         (general if name in SERIES else against_groups).extend(own)
     return _with_parts(general) + against_groups
 
@@ -140,18 +149,36 @@ def _alarms(evidence: list[float], threshold: float) -> Iterator[tuple[int, int,
 
 
 def _likeliest(rows: Floats, threshold: float, usual: float) -> tuple[int, int]:
-    """The slice of `rows` with the greatest binomial likelihood ratio, its own rate r against p:
-
-        k log(r / p) + (n - k) log((1 - r) / (1 - p)),  where r = k / n
+    """The slice of `rows` with the greatest likelihood ratio of its own rate to the usual one.
 
     Only a slice that could raise the alarm by itself is considered.
     """
     totals = np.vstack([np.zeros(3), np.cumsum(rows, axis=0)])
     first, end = np.triu_indices(len(totals), 1)
     evidence, posts, hate = (totals[end] - totals[first]).T
-    rate = np.clip(hate / np.maximum(posts, 1), usual, 1 - 1e-9)
-    ratio = hate * np.log(rate / usual) + (posts - hate) * np.log((1 - rate) / (1 - usual))
-    # Of equal slices, the one with no empty bins at its ends.
-    ratio -= 1e-6 * (end - first)
+    ratio = _binomial_llr(posts, hate, hate / np.maximum(posts, 1), usual)
+    ratio /= (end - first) ** LENGTH_PENALTY
     best = np.where(evidence >= min(threshold, evidence.max()), ratio, -np.inf).argmax()
     return int(first[best]), int(end[best])
+
+
+def _prolonged(rows: Floats, start: int, last: int, usual: float) -> int:
+    """The last bin until which the rise's rate holds.
+
+    Threads that stay hateful soon give no more evidence, though the surge is not over.
+    """
+    _, posts, hate = rows[start : last + 1].sum(axis=0)
+    later = _binomial_llr(rows[last + 1 :, 1], rows[last + 1 :, 2], hate / posts, usual)
+    later -= LENGTH_PENALTY * _binomial_llr(posts, hate, hate / posts, usual) / (last + 1 - start)
+    top = 0.0
+    for bin, total in enumerate(np.cumsum(later).tolist(), last + 1):
+        if bin - last > QUIET:
+            break
+        if total > top:
+            top, last = total, bin
+    return last
+
+
+def _binomial_llr(posts: Floats, hate: Floats, rate: Floats, usual: float) -> Floats:
+    rate = np.clip(rate, usual, 1 - 1e-9)
+    return hate * np.log(rate / usual) + (posts - hate) * np.log((1 - rate) / (1 - usual))

@@ -1,17 +1,20 @@
 """How strongly each five-minute bin suggests that the hate rate has risen.
 
-A thread's rate is taken to be beta distributed, with mean p and precision s = 1 / correlation - 1.
-For k hateful posts in n, the log likelihood ratio (LLR) of a risen mean q against the usual p is
+Each thread gives a log likelihood ratio (LLR) of a risen rate q against the usual p, from its k
+hateful posts in n. A new thread's rate is beta distributed, with precision s = 1/correlation - 1:
 
     LLR = sum(log((q s + i) / (p s + i)) for i in range(k))
         + sum(log(((1 - q) s + i) / ((1 - p) s + i)) for i in range(n - k))
+
+An older thread is judged against its own past. That gives its odds of hate a gamma distribution
+with mean m and shape a, and a rise multiplies them by L, the odds ratio of q to p:
+
+    LLR = k log(L) - (a + k) log((a + L m (n - k)) / (a + m (n - k)))
 
 The evidence of a bin is what its posts add to their threads' LLRs, divided by 1 + I d, less
 `LEAK`. I is the Fisher information on log p in the last hour's posts, and d is the variance of
 log p from hour to hour. So an hour with very many posts still counts as only one hour.
 """
-
-from collections.abc import Callable
 
 import numpy as np
 
@@ -23,9 +26,9 @@ LIFT = 2.5
 # The least q - p for a group. Most are so seldom attacked that 2.5 times is still almost nothing.
 LEAST_GROUP_RISE = 0.01
 # The most that one thread's LLR can be, either way. One bad thread is a pile-on, not a surge.
-THREAD_LIMIT = 3.0
-# The highest multiple of the usual rate that a calm thread's own rate is taken to be.
-MOST_THREAD_FACTOR = 2
+THREAD_LIMIT = 3.5
+# After this many heated hours, a thread's new rate is taken to be its own.
+HEATED_HOURS = 2
 # Taken from every bin, so that old evidence fades even when no posts come.
 LEAK = 0.01
 # Drift is estimated from two weeks, and an underestimate is what raises false alerts.
@@ -35,57 +38,96 @@ DRIFT_MARGIN = 1.1
 RICH_HOUR, RICH_WEIGHT = (8.0, 11.0), (1.0, 1.1)
 
 
+class ThreadModel:
+    """LLRs and information for arrays that have a column for each series.
+
+    A `past` stacks the posts, the hate and the number of hours that a thread is judged against.
+    """
+
+    def __init__(self, series: tuple[str, ...], baseline: Baseline, most_posts: int) -> None:
+        # One standard error above the estimate, so that a short history raises no false alerts.
+        usual = np.minimum(baseline.rate * np.exp(np.minimum(baseline.error, 1)), 0.95)
+        least_rise = np.where(np.isin(series, SERIES), 0, LEAST_GROUP_RISE)
+        risen = np.minimum(np.maximum(usual * LIFT, usual + least_rise), (1 + usual) / 2)
+        precision, i = 1 / baseline.correlation - 1, np.arange(most_posts + 1)[:, None]
+        self._hate_terms = _log_ratio_sums(risen * precision, usual * precision, most_posts)
+        self._other_terms = _log_ratio_sums(
+            (1 - risen) * precision, (1 - usual) * precision, most_posts
+        )
+        shape, length = usual * precision, i / precision
+        self._information = shape * (1 + shape) * np.log1p(length / (1 + shape + length * shape))
+        self._usual, self._lift = usual, risen / (1 - risen) * (1 - usual) / usual
+        # The relative variance of threads' rates: the part that lasts, and the part of each hour.
+        self._lasting = baseline.persistence / shape
+        self._passing = (1 - baseline.persistence) / shape
+
+    def judge(self, posts: Ints, hate: Ints, past: Ints) -> tuple[Floats, Floats]:
+        """The LLR, and about the Fisher information on the rate's logarithm."""
+        llr = _look_up(self._hate_terms, hate) + _look_up(self._other_terms, posts - hate)
+        information = _look_up(self._information, posts)
+        old = np.flatnonzero(past[0].any(axis=1))
+        own = self._against_past(posts[old], hate[old], past[:, old])
+        has_past = past[0, old] > 0
+        llr[old] = np.where(has_past, own[0], llr[old])
+        information[old] = np.where(has_past, own[1], information[old])
+        return np.clip(llr, -THREAD_LIMIT, THREAD_LIMIT), information
+
+    def _against_past(self, posts: Ints, hate: Ints, past: Ints) -> tuple[Floats, Floats]:
+        past_posts, past_hate, hours = past
+        expected = np.maximum(past_posts, 1) * self._usual
+        # Bühlmann's credibility: the weight of the thread's own rate against the usual one.
+        noise = self._passing / np.maximum(hours, 1) + 1 / expected
+        weight = self._lasting / (self._lasting + noise)
+        ratio = 1 + weight * (past_hate / expected - 1)
+        variance = (self._passing * np.maximum(ratio, 1) + self._lasting * (1 - weight)) * ratio
+        rate = np.minimum(self._usual * ratio, 0.95)
+        shape, mean = ratio**2 / variance, rate / (1 - rate) * (posts - hate)
+        spread = np.log((shape + self._lift * mean) / (shape + mean))
+        llr = hate * np.log(self._lift) - (shape + hate) * spread
+        return llr, shape * mean / (shape + mean)
+
+
 def evidence_by_bin(window: Counts, baseline: Baseline) -> Floats:
     """A row for each bin from the window's first to its last, and a column for each series."""
-    # One standard error above the estimate, so that a short history raises no false alerts.
-    usual = np.minimum(baseline.rate * np.exp(np.minimum(baseline.error, 1)), 0.95)
-    least_rise = np.where(np.isin(window.series, SERIES), 0, LEAST_GROUP_RISE)
-    risen = np.minimum(np.maximum(usual * LIFT, usual + least_rise), (1 + usual) / 2)
-    precision = 1 / baseline.correlation - 1
     order = np.argsort(window.thread, kind="stable")
     thread, bin = window.thread[order], window.bin[order] - window.bin[0]
     new_posts, first = window.posts.take(order, axis=0), run_starts(thread)
-    posts = _running_totals(new_posts.copy(), first)
-    hate = _running_totals(window.hate.take(order, axis=0), first)
-    most_posts = posts.max() * MOST_THREAD_FACTOR
-    hate_terms = _log_ratio_sums(risen * precision, usual * precision, hate.max())
-    other_terms = _log_ratio_sums((1 - risen) * precision, (1 - usual) * precision, most_posts)
-
-    def llr(posts: Ints, hate: Ints) -> Floats:
-        total = _look_up(hate_terms, hate) + _look_up(other_terms, posts - hate)
-        return np.clip(total, -THREAD_LIMIT, THREAD_LIMIT)
-
+    totals = np.stack([_running_totals(x, first) for x in (new_posts.copy(), window.hate[order])])
+    model = ThreadModel(window.series, baseline, totals[0].max())
     age = (bin - np.repeat(bin[first], np.diff(first, append=len(bin)))) // HOUR
+    settled, past = _pasts(totals, thread, age, model)
+    posts, hate = totals - settled
+    llr, information = model.judge(posts, hate, past)
     restarts = posts == new_posts
-    if age.any():
-        totals = np.stack([posts, hate])
-        past = _calm_past(totals, thread, age, llr)
-        posts, hate = totals - past
-        restarts = posts == new_posts
-        # A thread with a past is judged against it: half the usual rate is like half the posts.
-        factor = (precision + past[1] / usual) / (precision + past[0])
-        posts = np.rint(posts * np.minimum(factor, MOST_THREAD_FACTOR)).astype(np.int64)
-        posts = np.maximum(posts, hate)
-    gain = by_bin(_increments(llr(posts, hate), restarts), bin)
-    information = by_bin(_increments(_information(posts, usual, precision), restarts), bin)
-    information = _last_hour(information)
+    information = _last_hour(by_bin(_increments(information, restarts), bin))
     discount = 1 / (1 + information * baseline.drift * DRIFT_MARGIN)
-    return gain * discount * np.interp(information * discount, RICH_HOUR, RICH_WEIGHT) - LEAK
+    weight = discount * np.interp(information * discount, RICH_HOUR, RICH_WEIGHT)
+    return by_bin(_increments(llr, restarts), bin) * weight - LEAK
 
 
-def _calm_past(totals: Ints, thread: Ints, age: Ints, llr: Callable[..., Floats]) -> Ints:
-    """For each row, its thread's posts and hate up to the last whole hour with an LLR under 0.
+def _pasts(totals: Ints, thread: Ints, age: Ints, model: ThreadModel) -> tuple[Ints, Ints]:
+    """For each row: its thread's posts and hate that are no longer in the LLR, and its past.
 
-    They are left out of the thread's LLR, since a long calm past would hide a rise. A heated
-    thread keeps its past, and so stays within `THREAD_LIMIT`.
+    After each hour of `age` that leaves the LLR at 0 or less, the posts move to the past and the
+    LLR begins again. A heated thread runs on for `HEATED_HOURS`, within one `THREAD_LIMIT`.
     """
     starts = run_starts(thread, age)
-    forgotten = np.zeros_like(totals[:, starts])
+    settled = np.zeros_like(totals[:, starts])
+    past, running = np.zeros((3, *settled.shape[1:]), np.int64), np.zeros_like(settled[0])
     for hour in np.unique(age[starts])[1:]:
         these = np.flatnonzero(age[starts] == hour)
-        so_far, before = totals[:, starts[these] - 1], forgotten[:, these - 1]
-        forgotten[:, these] = np.where(llr(*(so_far - before)) <= 0, so_far, before)
-    return np.repeat(forgotten, np.diff(starts, append=len(age)), axis=1)
+        so_far, before = totals[:, starts[these] - 1], past[:, these - 1]
+        hours = running[these - 1] + 1
+        posts, hate = so_far - settled[:, these - 1]
+        calm = model.judge(posts, hate, before)[0] <= 0
+        moves = calm | (hours >= HEATED_HOURS)
+        # Heated hours replace the past. Added to it, they would look like a rise again and again.
+        after = np.stack([posts, hate, hours]) + before * calm
+        past[:, these] = np.where(moves, after, before)
+        settled[:, these] = np.where(moves, so_far, settled[:, these - 1])
+        running[these] = np.where(moves, 0, hours)
+    lengths = np.diff(starts, append=len(age))
+    return np.repeat(settled, lengths, axis=1), np.repeat(past, lengths, axis=1)
 
 
 def _log_ratio_sums(top: Floats, bottom: Floats, most: int) -> Floats:
@@ -94,13 +136,6 @@ def _log_ratio_sums(top: Floats, bottom: Floats, most: int) -> Floats:
     table = np.zeros((len(i) + 1, len(top)))
     np.cumsum(np.log((top + i) / (bottom + i)), axis=0, out=table[1:])
     return table
-
-
-def _information(posts: Ints, rate: Floats, precision: Floats) -> Floats:
-    """About the Fisher information on the rate's logarithm in a thread with so many posts."""
-    shape, length = rate * precision, np.arange(posts.max() + 1)[:, None] / precision
-    table = shape * (1 + shape) * np.log1p(length / (1 + shape + length * shape))
-    return _look_up(table, posts)
 
 
 def _look_up(table: Floats, rows: Ints) -> Floats:

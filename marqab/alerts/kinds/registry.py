@@ -29,7 +29,15 @@ def spelt(kind: str) -> str:
 
 
 def parse_rule(values: Mapping[str, Any]) -> Rule:
-    return _rule_class(values).parse(_own_options(values))
+    if not isinstance(kind := values.get("kind"), str) or kind not in KINDS:
+        raise MarqabError("Choose a kind of rule: {kinds}.", kinds=list(KINDS))
+    for other, rule in KINDS.items():
+        if foreign := (values.keys() & rule.options()) - KINDS[kind].options().keys():
+            option = min(foreign)
+            raise MarqabError(
+                "Only a {kind} rule takes {option}.", kind=spelt(other), option=option
+            )
+    return KINDS[kind].parse(values)
 
 
 def parse_finding(values: Mapping[str, Any]) -> Finding:
@@ -37,24 +45,6 @@ def parse_finding(values: Mapping[str, Any]) -> Finding:
     finding = msgspec.convert({**values, "portions": ()}, _FINDINGS[values["reason"]], strict=False)
     portions = tuple(map(parse_finding, values.get("portions", ())))
     return msgspec.structs.replace(finding, portions=portions)
-
-
-def _rule_class(values: Mapping[str, Any]) -> type[Rule]:
-    if not isinstance(kind := values.get("kind"), str) or kind not in KINDS:
-        raise MarqabError("Choose a kind of rule: {kinds}.", kinds=list(KINDS))
-    return KINDS[kind]
-
-
-def _own_options(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Another kind's option is refused, unless it has its default and so asks for nothing."""
-    own, kept = _rule_class(values), dict(values)
-    for kind, rule in KINDS.items():
-        for option in (kept.keys() & rule.options()) - own.options().keys():
-            if kept.pop(option) not in (None, [], rule.model_fields[option].default):
-                raise MarqabError(
-                    "Only a {kind} rule takes {option}.", kind=spelt(kind), option=option
-                )
-    return kept
 
 
 def _validated(values: Any) -> Any:

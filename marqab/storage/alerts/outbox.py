@@ -203,6 +203,8 @@ def _ready() -> tuple[Any, ...]:
         earlier.c.alert == outbox.c.alert,
         earlier.c.channel == outbox.c.channel,
         earlier.c.id < outbox.c.id,
-        earlier.c.delivered_at.is_(None),
+        earlier.c.due_at.is_not(None),
+        # Those who have the earlier message need not wait for those who do not.
+        earlier.c.delivered_at.is_(None) | outbox.c.delivered_at.is_not(None),
     )
     return outbox.c.due_at <= now(), ~ahead
