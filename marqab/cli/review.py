@@ -32,7 +32,8 @@ _COLUMNS = ("id", "name", "kind", "reviewers", "items", "decided", "open", "skip
 def create(
     name: Name,
     preset: Annotated[
-        str | None, Option(help="classes (the default), categories, all, or a paper's name.")
+        str | None,
+        Option(help="classes (the default), categories, groups, all, or a paper's name."),
     ] = None,
     ask: Annotated[Names, Option(help="A label to ask about, such as dialect.")] = None,
     question: Annotated[
@@ -150,19 +151,16 @@ def lexicon(
     name: Annotated[str | None, Argument(help="A project. Default: all of them.")] = None,
     label: Annotated[str, Option(help="A flag, class or category.")] = "hate",
     format: Annotated[
-        Literal["csv", "jsonl", "json", "txt"], Option(help="txt gives the bare terms.")
+        Literal["csv", "jsonl", "json", "txt"], Option(help="txt gives terms for a watchlist.")
     ] = "csv",
 ) -> None:
     """Print the words that mark the posts with a label, by their log-odds."""
     from marqab.jobs.review_export import lexicon_file
-    from marqab.review import corpus
     from marqab.storage.review.projects import get_project
 
     with opened_store() as store:
-        terms = corpus.lexicon(store, get_project(store, name) if name else None, label)
-    sys.stdout.buffer.write(lexicon_file(terms, format))
-    if not terms:
-        say("No word stands out yet: label more posts.")
+        content = lexicon_file(store, get_project(store, name) if name else None, label, format)
+    sys.stdout.buffer.write(content)
 
 
 @review.command()

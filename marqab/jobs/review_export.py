@@ -1,20 +1,22 @@
 """A review project as a corpus that can be shared: splits, each reviewer's labels, a statement."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, fields
 from typing import Any
 
 from marqab.errors import MarqabError
 from marqab.files.output.masking import mask_contacts
 from marqab.files.output.writers import check_format, table_bytes
+from marqab.jobs.watchlist_terms import fit_for_watchlist
 from marqab.labels import HATE_DEFINITION, Example
-from marqab.review.corpus import decided_items
+from marqab.review.corpus import Decided, decided_items, with_and_without
 from marqab.review.duplicates import split_of
-from marqab.review.lexicon import Term
-from marqab.review.projects import CORRECTIONS, answers_by_item, project_agreement, questions_of
+from marqab.review.lexicon import Term, log_odds_lexicon
+from marqab.review.projects import answers_by_item, project_agreement, questions_of
 from marqab.review.questions import Question, as_labels
 from marqab.storage.review.projects import Project
+from marqab.storage.review.tables import CORRECTIONS
 from marqab.storage.store import Store
 
 SPLITS = ("train", "dev", "test")
@@ -29,9 +31,9 @@ _QUEUES = {
 def corpus_files(store: Store, project: Project, format: str = "jsonl") -> dict[str, bytes]:
     """Each file by name. They hold no post id, link or author, and reviewers go by number."""
     check_format(format)
-    if not (items := decided_items(store, project)):
+    if not (decided := decided_items(store, project)):
         raise MarqabError("{name} has no decided item yet.", name=project.name)
-    rows = [_row(item) for item in items]
+    items, rows = [each.item for each in decided], [*map(_row, decided)]
     tables = {name: [row for row in rows if row["split"] == name] for name in SPLITS}
     files = {
         f"{n}.{format}": table_bytes(part, _columns(rows), format) for n, part in tables.items()
@@ -43,18 +45,23 @@ def corpus_files(store: Store, project: Project, format: str = "jsonl") -> dict[
     return files | {"DATA_STATEMENT.md": "\n".join([*statement, ""]).encode()}
 
 
-def lexicon_file(terms: Sequence[Term], format: str) -> bytes:
-    """As `txt` it is one term a line, the form that a watchlist takes."""
+def lexicon_file(store: Store, project: Project | None, label: str, format: str) -> bytes:
+    """As `txt` it holds only the terms that suit a watchlist, one a line."""
+    texts = with_and_without(store, project, label)
+    if not (terms := log_odds_lexicon(*texts)):
+        raise MarqabError("No word stands out yet: label more posts.")
     if format == "txt":
-        return "".join(f"{term.term}\n" for term in terms).encode()
+        fit = fit_for_watchlist(store, terms, *texts)
+        return "".join(f"{term.term}\n" for term in fit).encode()
     check_format(format)
     return table_bytes(map(asdict, terms), [field.name for field in fields(Term)], format)
 
 
-def _row(item: Any) -> Example:
+def _row(decided: Decided) -> Example:
+    item, labels, corrected = decided
     facts = {"split": split_of(item.text), "queue": item.queue}
-    facts |= {"adjudicated": int(item.adjudicator is not None)}
-    return {"id": item.id, "text": mask_contacts(item.text), **item.decision, **facts}
+    facts |= {"adjudicated": int(corrected or item.adjudicator is not None)}
+    return {"id": item.id, "text": mask_contacts(item.text), **labels, **facts}
 
 
 def _columns(rows: Iterable[Example]) -> list[str]:
@@ -110,7 +117,7 @@ def _procedure(project: Project, rows: list[Example], reviewers: int) -> str:
     return (
         f"Reviewers: {reviewers}, with {project.reviewers} for each post. They saw the post in "
         "its thread, and neither the model's opinion nor each other's. Posts settled by "
-        f"adjudication: {sum(row['adjudicated'] for row in rows):,}.\n"
+        f"adjudication or a later correction: {sum(row['adjudicated'] for row in rows):,}.\n"
     )
 
 

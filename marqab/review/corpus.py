@@ -1,13 +1,14 @@
 """The team's decisions as rows of a corpus."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from marqab.errors import MarqabError
 from marqab.labels import Example
 from marqab.review.duplicates import split_of
-from marqab.review.lexicon import Term, log_odds_lexicon
-from marqab.storage.review.decisions import checksum, decided_texts
+from marqab.review.projects import questions_of
+from marqab.review.questions import Question
+from marqab.storage.review.decisions import checksum, corrections_of, decided_texts, superseded
 from marqab.storage.review.projects import Project, read_items
 from marqab.storage.review.tables import DECIDED
 from marqab.storage.store import Store
@@ -23,27 +24,53 @@ def team_labels(store: Store) -> list[Example]:
     ]
 
 
-def decided_items(store: Store, project: Project) -> list[Any]:
+class Decided(NamedTuple):
+    item: Any
+    labels: Example
+    # Whether a later decision on the post's own page changed them.
+    corrected: bool
+
+
+def decided_items(store: Store, project: Project) -> list[Decided]:
     """The project's decided items whose text has not been edited or cleared since."""
-    return [
-        item
-        for item in read_items(store, project)
-        if item.state == DECIDED and item.checksum == checksum(item.text)
-    ]
+    found = [item for item in read_items(store, project) if item.state == DECIDED]
+    with store.read() as connection:
+        corrections = corrections_of(connection, [item.post for item in found])
+    decided, questions = [], questions_of(project)
+    for item in found:
+        if item.checksum == checksum(item.text):
+            labels, later = item.decision, corrections.get(item.post)
+            if later and later.checksum == item.checksum and later.decided_at > item.decided_at:
+                labels = _corrected(questions, labels, later.decision)
+            decided.append(Decided(item, labels, labels != item.decision))
+    return decided
 
 
-def lexicon(store: Store, project: Project | None, label: str = "hate") -> list[Term]:
-    """The terms that mark a flag, a class or a category, in one project or in all."""
+def with_and_without(
+    store: Store, project: Project | None, label: str
+) -> tuple[list[str], list[str]]:
+    """Decided texts by whether they have a flag, class or category, in one project or in all."""
     if project is None:
         rows = team_labels(store)
     else:
-        rows = [{"text": item.text, **item.decision} for item in decided_items(store, project)]
+        rows = [{"text": each.item.text, **each.labels} for each in decided_items(store, project)]
     inside, outside = _divide(rows, label)
     if not inside or not outside:
         raise MarqabError(
             "A lexicon needs decided posts both with and without {label!r}.", label=label
         )
-    return log_odds_lexicon(inside, outside)
+    return inside, outside
+
+
+def _corrected(questions: Sequence[Question], own: Example, correction: Example) -> Example:
+    """As far as the project asks. Its categories may be a paper's, which a correction lacks."""
+    merged = superseded(own, correction)
+    for question in questions:
+        # Unless it is asked only of hate, the question means something else by the same key.
+        if question.key == "categories" and not question.only_if:
+            merged["categories"] = own["categories"]
+    asked = {*own, *(question.key for question in questions)}
+    return {key: value for key, value in merged.items() if key in asked}
 
 
 def _divide(rows: Sequence[Example], label: str) -> tuple[list[str], list[str]]:
@@ -54,7 +81,7 @@ def _divide(rows: Sequence[Example], label: str) -> tuple[list[str], list[str]]:
         flags = {
             row["text"]: any(_holds(row.get(key), label) for key in keys)
             for row in rows
-            if keys & row.keys() or ("categories" in keys and row.get("hate") == 0)
+            if keys & row.keys() or (keys & {"categories", "groups"} and row.get("hate") == 0)
         }
     return [text for text in flags if flags[text]], [text for text in flags if not flags[text]]
 

@@ -7,20 +7,38 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from marqab.errors import MarqabError
+from marqab.errors import MarqabError, NotFoundError
 from marqab.post import now
 from marqab.review.presets import PRESETS
-from marqab.review.projects import CORRECTIONS, questions_of
-from marqab.review.questions import Answers, as_labels, checked
+from marqab.review.projects import questions_of
+from marqab.review.questions import Answers, Question, as_labels, checked
 from marqab.storage.query.posts import StoredPost, get_post, thread_posts
 from marqab.storage.review import labels
 from marqab.storage.review.decisions import checksum
-from marqab.storage.review.projects import Project, add_items, changing, insert_project
-from marqab.storage.review.tables import CLAIMED, DECIDED, DISCUSS, DISPUTED, LABELLED, OPEN
+from marqab.storage.review.projects import (
+    Project,
+    add_items,
+    changing,
+    insert_project,
+    update_project,
+)
+from marqab.storage.review.tables import (
+    CLAIMED,
+    CORRECTIONS,
+    DECIDED,
+    DISCUSS,
+    DISPUTED,
+    LABELLED,
+    OPEN,
+)
 from marqab.storage.store import Store
 
 _BLIND_FIELDS = ("text", "platform", "created_at")
 _CONTEXT = 4
+
+
+class AlreadyDecidedError(MarqabError):
+    """Somebody else got there first."""
 
 
 def next_item(store: Store, project_id: int, reviewer: str) -> int | None:
@@ -69,11 +87,17 @@ def undo(store: Store, project_id: int, reviewer: str) -> int:
         return item
 
 
-def dispute(store: Store, project: Project, place: int) -> dict[str, Any] | None:
-    """The unsettled item at that place, counting round, with what each reviewer said of it."""
-    if not (waiting := labels.unsettled_items(store, project)):
-        return None
-    item = waiting[place % len(waiting)]
+def next_dispute(store: Store, project_id: int, settler: str, place: int = 0) -> int | None:
+    """Reserve the unsettled item at that place, counting round."""
+    with changing(store, project_id) as (connection, project):
+        if not (waiting := labels.free_to_settle(connection, project, settler)):
+            return None
+        labels.hold(connection, project, item := waiting[place % len(waiting)], settler)
+        return item
+
+
+def dispute_view(store: Store, project: Project, item: int) -> dict[str, Any]:
+    """The post and its thread, with what each reviewer said of it."""
     return blind_view(store, project, item) | {"opinions": _opinions(store, item)}
 
 
@@ -81,18 +105,54 @@ def adjudicate(store: Store, project_id: int, item: int, by: str, given: Mapping
     """Decide an item. The reviewers' own labels stay as they were, for measuring agreement."""
     with changing(store, project_id) as (connection, project):
         row = labels.read_item(connection, project, item)
-        _decide(connection, project, row, checked(questions_of(project), given), by)
+        if row.adjudicator not in (None, by):
+            raise AlreadyDecidedError(
+                "{name} has already settled that post, so your answer was not saved.",
+                name=row.adjudicator,
+            )
+        if row.state == DECIDED and row.held_by == by:
+            raise AlreadyDecidedError(
+                "Its reviewers have agreed on that post meanwhile, so your answer was not saved."
+            )
+        _decide(connection, questions_of(project), row, checked(questions_of(project), given), by)
+        labels.update_item(connection, item, held_by=None, held_at=None)
+
+
+def undo_adjudication(store: Store, project_id: int, settler: str) -> int:
+    """Take back the settler's last decision, and reserve that item for them again."""
+    with changing(store, project_id) as (connection, project):
+        item = labels.last_settled(connection, project, settler)
+        if item is None or project.name == CORRECTIONS:
+            raise MarqabError("There is nothing to undo.")
+        labels.update_item(connection, item, adjudicator=None)
+        _settle(connection, project, labels.read_item(connection, project, item))
+        if labels.read_item(connection, project, item).state != DECIDED:
+            labels.hold(connection, project, item, settler)
+        return item
 
 
 def correct_post(store: Store, pk: int, by: str, given: Mapping[str, Any]) -> None:
-    """Decide any post's class and categories, outside the queues."""
-    questions = [asdict(question) for question in PRESETS["categories"]]
+    """Decide any post, outside the queues. Whether it is violent may be left unsaid."""
+    questions = PRESETS["groups"]
+    asked = [each for each in questions if each.key != "violence" or each.key in given]
+    answers, stored = checked(asked, given), [*map(asdict, questions)]
     with store.write() as connection, suppress(MarqabError):
-        insert_project(connection, CORRECTIONS, questions=questions, reviewers=1, guideline="")
+        insert_project(connection, CORRECTIONS, questions=stored, reviewers=1, guideline="")
     with changing(store, CORRECTIONS) as (connection, project):
+        # An earlier release asked fewer questions.
+        update_project(connection, project, questions=stored)
         add_items(connection, project, [{"post": pk, "queue": "correction"}])
         row = labels.read_item(connection, project, labels.item_of_post(connection, project, pk))
-        _decide(connection, project, row, checked(questions_of(project), given), by)
+        _decide(connection, asked, row, answers, by)
+
+
+def withdraw_correction(store: Store, pk: int) -> None:
+    """Any decision that a project made on the post stands again."""
+    try:
+        with changing(store, CORRECTIONS) as (connection, project):
+            labels.delete_item(connection, labels.item_of_post(connection, project, pk))
+    except NotFoundError:
+        raise NotFoundError("This post has no correction to withdraw.") from None
 
 
 def _opinions(store: Store, item: int) -> list[dict[str, Any]]:
@@ -112,19 +172,19 @@ def _settle(connection: Connection, project: Project, item: Any) -> None:
     if is_split or any(label.state == DISCUSS for label in given):
         labels.update_item(connection, item.id, state=DISPUTED, decision=None)
     elif is_complete:
-        _decide(connection, project, item, answers[0], None)
+        _decide(connection, questions_of(project), item, answers[0], None)
     else:
         labels.update_item(connection, item.id, state=OPEN, decision=None)
 
 
 def _decide(
-    connection: Connection, project: Project, item: Any, answers: Answers, by: str | None
+    connection: Connection, questions: list[Question], item: Any, answers: Answers, by: str | None
 ) -> None:
     labels.update_item(
         connection,
         item.id,
         state=DECIDED,
-        decision=as_labels(questions_of(project), answers),
+        decision=as_labels(questions, answers),
         checksum=checksum(item.text),
         decided_at=now(),
         adjudicator=by,

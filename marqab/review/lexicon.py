@@ -7,6 +7,7 @@ from itertools import pairwise
 from math import log, sqrt
 
 from marqab.review.duplicates import wording
+from marqab.review.function_words import is_function_word
 
 # The prior weighs as much as this many texts of the whole corpus.
 PRIOR_TEXTS = 20
@@ -48,7 +49,9 @@ def _texts_by_term(texts: Sequence[str]) -> Counter[str]:
     counts: Counter[str] = Counter()
     for text in texts:
         found = wording(text)
-        counts.update({*found, *map(" ".join, pairwise(found))} - {""})
+        telling = {word for word in found if word.isalnum() and not is_function_word(word)}
+        pairs = (" ".join(pair) for pair in pairwise(found) if telling.issuperset(pair))
+        counts.update({*telling, *pairs})
     return counts
 
 

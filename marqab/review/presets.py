@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from marqab.errors import MarqabError
+from marqab.groups import bundled_groups
 from marqab.labels import CHOICES, HATE_DEFINITION, SETS
 from marqab.review.questions import Question
 
@@ -37,10 +38,23 @@ _CATEGORIES = Question(
         "disability": "Disability or illness.",
     },
 )
+_GROUPS = Question(
+    "groups",
+    "Which groups does it attack?",
+    tuple(bundled_groups()),
+    many=True,
+    only_if="identity",
+    guideline="Only those attacked, not all that are named. Choose Other for one not listed.",
+)
+_VIOLENCE = Question(
+    "violence",
+    "Is it violent?",
+    guideline="Threatens or calls for violence against people. Curses, jokes and news do not.",
+    only_if="offensive",
+)
 _FLAGS = {
     "offensive": ("Is it offensive?", "Any insult, obscenity, threat or hate."),
     "vulgar": ("Is it vulgar?", "Obscene or sexual words, whether or not aimed at anyone."),
-    "violence": ("Is it violent?", "Threatens, wishes or calls for physical harm."),
     "sarcasm": ("Is it sarcastic?", "Means the opposite of what it says, in order to mock."),
     "humour": ("Is it a joke?", "Meant to amuse, whether or not it does."),
     "spam": ("Is it spam?", "Advertising, a scam or bait for followers."),
@@ -61,6 +75,8 @@ _LABEL_SET = [
     *(Question(key, ask, guideline=rule) for key, (ask, rule) in list(_FLAGS.items())[:1]),
     Question("hate", "Is it hate?", guideline=HATE_DEFINITION, only_if="offensive"),
     _CATEGORIES,
+    _GROUPS,
+    _VIOLENCE,
     *(Question(key, ask, guideline=rule) for key, (ask, rule) in list(_FLAGS.items())[1:]),
     *(
         Question(
@@ -109,9 +125,10 @@ def _without(*keys: str) -> list[Question]:
 PRESETS: dict[str, list[Question]] = {
     "classes": [_CLASS],
     "categories": [_CLASS, _CATEGORIES],
+    "groups": [_CLASS, _CATEGORIES, _GROUPS, _VIOLENCE],
     "all": _without("offensive", "hate"),
     "adhar": [QUESTIONS["hate"], ADHAR_CATEGORIES, QUESTIONS["dialect"]],
-    "so-hateful": _without("label", "dialect"),
+    "so-hateful": _without("label", "dialect", "groups"),
     "awane": [QUESTIONS["offensive"]],
     "abmm": [_CLASS],
     "dziriofn": [DZIRIOFN_CLASS],

@@ -10,7 +10,7 @@ from marqab.review.agreement import Agreement, agreement
 from marqab.review.questions import Answers, Question
 from marqab.storage.access.accounts import find_account
 from marqab.storage.query.filters import Filters
-from marqab.storage.review.labels import read_labels
+from marqab.storage.review.labels import read_labels, workload
 from marqab.storage.review.projects import (
     Project,
     changing,
@@ -20,14 +20,12 @@ from marqab.storage.review.projects import (
     standings,
     update_project,
 )
-from marqab.storage.review.tables import DECIDED, DISPUTED, LABELLED, OPEN, SKIPPED
+from marqab.storage.review.tables import CORRECTIONS, DECIDED, DISPUTED, LABELLED, OPEN, SKIPPED
 from marqab.storage.store import Store
 
 MOST_REVIEWERS = 9
 MOST_QUESTIONS = 50
 LONGEST_NAME = 80
-# Holds the decisions that are made on a post directly, outside any queue.
-CORRECTIONS = "corrections"
 
 
 def create_project(
@@ -72,13 +70,14 @@ def assign_dialects(store: Store, which: int | str, reviewer: str, dialects: Seq
         update_project(connection, project, dialects={k: v for k, v in assigned.items() if v})
 
 
-def summaries(store: Store) -> list[dict[str, Any]]:
+def summaries(store: Store, reviewer: str | None = None) -> list[dict[str, Any]]:
     counts = standings(store)
-    return [_summary(project, counts[project.id]) for project in list_projects(store)]
+    return [_summary(store, each, counts[each.id], reviewer) for each in list_projects(store)]
 
 
-def summary(store: Store, project: Project) -> dict[str, Any]:
-    return _summary(project, standings(store)[project.id])
+def summary(store: Store, project: Project, reviewer: str | None = None) -> dict[str, Any]:
+    """With a reviewer, `yours` is how many items they have done, and `left` how many they can."""
+    return _summary(store, project, standings(store, project)[project.id], reviewer)
 
 
 def answers_by_item(store: Store, project: Project) -> dict[int, dict[str, Answers]]:
@@ -96,12 +95,15 @@ def project_agreement(store: Store, project: Project) -> list[Agreement]:
     return agreement(questions_of(project), list(answers_by_item(store, project).values()))
 
 
-def _summary(project: Project, counts: Counter[str]) -> dict[str, Any]:
+def _summary(
+    store: Store, project: Project, counts: Counter[str], reviewer: str | None
+) -> dict[str, Any]:
+    counted = ("items", DECIDED, OPEN, SKIPPED, DISPUTED, "to_settle", "labels")
     return {
         "id": project.id,
         "name": project.name,
         "kind": "audit" if project.audit else "review",
         "reviewers": project.reviewers,
-        "items": counts.total(),
-        **{standing: counts[standing] for standing in (DECIDED, OPEN, SKIPPED, DISPUTED)},
+        **{name: counts[name] for name in counted},
+        **(workload(store, project, reviewer) if reviewer else {}),
     }

@@ -9,7 +9,6 @@ from marqab.classifiers.card import load_card
 from marqab.errors import MarqabError
 from marqab.labels import ARABIC_DIALECTS, CATEGORIES
 from marqab.review.duplicates import SeenTexts
-from marqab.review.projects import CORRECTIONS
 from marqab.storage.promotion import current_model
 from marqab.storage.query.filters import Filters
 from marqab.storage.review import sampling
@@ -21,7 +20,7 @@ from marqab.storage.review.projects import (
     read_items,
     update_project,
 )
-from marqab.storage.review.tables import DECIDED, SKIPPED
+from marqab.storage.review.tables import CORRECTIONS, DECIDED, SKIPPED
 from marqab.storage.store import Store
 
 Order = Literal["severe", "uncertain", "bands", "quotas"]

@@ -1,7 +1,11 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from marqab.review import labelling
 from marqab.review.corpus import team_labels
+from marqab.storage.query.posts import get_post
+from marqab.storage.review.projects import read_items
+from marqab.storage.write.writing import erase_posts
 from tests.browsing import patient_context
 from tests.review.samples import add_posts, label
 from tests.storage.samples import post, put
@@ -82,6 +86,54 @@ def test_an_audit_is_started_and_labelled_in_arabic(page, site):
     # On an Arabic layout, the key at U types ع.
     page.dispatch_event("body", "keydown", {"key": "ع", "code": "KeyU"})
     expect(page.locator("[data-count]")).to_have_text("0 / 20")
+
+
+def test_the_desk_survives_double_clicks_erasures_and_second_thoughts(page, site, new_project):
+    store, text = site.store, page.locator("[data-text]")
+    project = new_project(store, posts=4, reviewers=2, preset="groups")
+    hate = {"label": "hate", "categories": ["origin", "gender"], "violence": "no"}
+    label(store, project, "other", answer=lambda _: hate)
+    items = read_items(store, project)
+    page.goto(f"{site.url}/review/{project.id}/label")
+    expect(text).to_have_text(items[0].text)
+    normal = page.locator("[data-option=normal]")
+    normal.click()
+    expect(text).to_have_text(items[1].text)
+    normal.dispatch_event("click", {"detail": 2})
+    with store.write(exclusive=True) as connection:
+        erase_posts(connection, [items[1].post])
+    press(page, "1")
+    expect(page.locator("[data-error]")).to_be_visible()
+    expect(text).to_have_text(items[2].text)
+    press(page, "3", "1", "2", "Enter", *"syrian", "Enter", "Enter", "1")
+    press(page, "1", "1")
+    expect(page.locator("[data-count]")).to_have_text("3 / 3")
+
+    page.goto(f"{site.url}/review/{project.id}/settle")
+    press(page, "s")
+    press(page, "Enter", *"syrian", "Enter", "Enter")
+    [row] = team_labels(store)
+    assert (row["categories"], row["groups"]) == (["origin"], ["syrians"])
+    press(page, "u")
+    assert team_labels(store) == []
+
+    labelling.correct_post(store, items[0].post, "a", {"label": "hate", "categories": ["class"]})
+    page.goto(f"{site.url}/posts/thread?platform=x&id={get_post(store, items[0].post)['id']}")
+    for step in ("Save the decision", "Withdraw the correction"):
+        page.get_by_text("Record your decision").click()
+        page.locator("[value=gender]").check()
+        with page.expect_navigation():
+            page.get_by_text(step).click()
+        saved = [(row["label"], row["categories"]) for row in team_labels(store)]
+        assert saved == [("hate", ["gender", "class"])] * step.startswith("Save")
+
+    labelling.adjudicate(store, project.id, items[0].id, "a", hate)
+    page.goto(f"{site.url}/review/{project.id}")
+    page.get_by_text("Terms for a watchlist").click()
+    expect(page.get_by_role("alert").filter(visible=True)).to_contain_text("needs decided posts")
+    with page.expect_download() as download:
+        page.get_by_text("Corpus (JSON Lines)").click()
+    assert download.value.suggested_filename.endswith(".zip")
 
 
 @pytest.mark.parametrize("language", ["en", "fr", "ar"])

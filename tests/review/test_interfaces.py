@@ -102,6 +102,21 @@ def test_a_decision_is_shown_on_the_post_and_exported(site, cli):
     assert client.put(f"{API}/posts/999/decision", json={"answers": answers}).status_code == 404
 
 
+def test_terms_for_a_watchlist_leave_out_what_ordinary_posts_say(sqlite_store, new_project, cli):
+    def texts(name, count, words):
+        return [post(f"{name}{n}", f"{words} {name}{n} {n}x{n} {n}y{n}") for n in range(count)]
+
+    put(sqlite_store, *texts("h", 8, "hateful في ال لبنان"), label="hate")
+    put(sqlite_store, *texts("n", 12, "harmless"))
+    project = new_project(sqlite_store, posts=0)
+    refused = cli("review", "lexicon", "--format", "txt", check=False)
+    assert refused.returncode and not refused.stdout
+    label(sqlite_store, project, "a")
+    put(sqlite_store, *texts("o", 20, "صباح الخير بلبنان"), *texts("p", 200, "صباح"))
+    assert "لبنان" in cli("review", "lexicon").stdout
+    assert cli("review", "lexicon", "--format", "txt").stdout == "hateful\n"
+
+
 @pytest.mark.parametrize("language", ["fr", "ar"])
 def test_every_question_and_guideline_is_translated(language):
     questions = [question for preset in PRESETS.values() for question in preset]

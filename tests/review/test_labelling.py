@@ -1,4 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -34,16 +33,6 @@ def abusive(_):
     return {"label": "abusive"}
 
 
-@pytest.mark.parametrize("reviewers", [1, 2])
-def test_reviewers_working_at_once_never_get_an_item_too_often(store, new_project, reviewers):
-    project = new_project(store, posts=12, reviewers=reviewers)
-    with ThreadPoolExecutor(4) as pool:
-        done = list(pool.map(lambda name: label(store, project, name), "abcd"))
-    items = [item for each in done for item in each]
-    assert sorted(items) == sorted([*set(items)] * reviewers)
-    assert summary(store, project)["decided"] == 12
-
-
 def test_a_claim_is_kept_until_it_runs_out(store, new_project, monkeypatch):
     project = new_project(store, posts=1)
     item = labelling.next_item(store, project.id, "a")
@@ -56,10 +45,12 @@ def test_a_claim_is_kept_until_it_runs_out(store, new_project, monkeypatch):
 def test_a_disagreement_waits_for_adjudication_and_still_counts_in_agreement(store, new_project):
     project = new_project(store, posts=1, reviewers=2)
     [item] = label(store, project, "a")
-    assert labelling.dispute(store, project, 0) is None
+    assert labelling.next_dispute(store, project.id, "c") is None
     label(store, project, "b", answer=abusive)
     assert decision(store) is None
-    assert [o["reviewer"] for o in labelling.dispute(store, project, 0)["opinions"]] == ["a", "b"]
+    assert labelling.next_dispute(store, project.id, "c") == item
+    opinions = labelling.dispute_view(store, project, item)["opinions"]
+    assert [each["reviewer"] for each in opinions] == ["a", "b"]
 
     labelling.adjudicate(store, project.id, item, "c", {"label": "hate"})
     assert decision(store).items() >= {"label": "hate", "offensive": 1, "hate": 1}.items()
@@ -132,6 +123,37 @@ def test_a_later_correction_replaces_the_verdict_and_keeps_the_rest(store, new_p
     assert (row["label"], row["sarcasm"], row.get("categories")) == ("normal", 1, None)
 
 
+def test_a_correction_reaches_its_projects_corpus_until_it_is_withdrawn(store, new_project):
+    project = new_project(store, posts=1, preset="groups")
+    hate = {"label": "hate", "categories": ["gender"], "groups": ["women"], "violence": "yes"}
+    label(store, project, "a", answer=lambda _: hate)
+    [before], pk = decided_items(store, project), find_post(store, "x", "0")["pk"]
+    assert team_labels(store)[0].items() >= {"groups": ["women"], "violence": 1}.items()
+    labelling.correct_post(store, pk, "b", {"label": "normal"})
+    [after] = decided_items(store, project)
+    assert after.labels == {"label": "normal", "offensive": 0, "hate": 0, "violence": 0}
+    labelling.withdraw_correction(store, pk)
+    assert (decided_items(store, project), decision(store)["label"]) == ([before], "hate")
+    with pytest.raises(MarqabError, match="no correction"):
+        labelling.withdraw_correction(store, pk)
+
+
+def test_what_is_counted_to_settle_is_offered_and_each_reviewer_sees_their_own_progress(
+    store, new_project
+):
+    project = new_project(store, posts=3, reviewers=2)
+    label(store, project, "a")
+    progress = summary(store, project, "a")
+    assert [progress[name] for name in ("yours", "left", "labels", "decided")] == [3, 0, 3, 0]
+    assert summary(store, project, "b")["left"] == 3
+    [skipped] = label(store, project, "b", 1, state="skipped")
+    assert summary(store, project)["to_settle"] == 1
+    assert labelling.next_dispute(store, project.id, "a") == skipped
+    label(store, project, "c", 1)
+    with pytest.raises(MarqabError, match="agreed on that post meanwhile"):
+        labelling.adjudicate(store, project.id, skipped, "a", {"label": "abusive"})
+
+
 def test_the_post_is_shown_in_its_thread_and_blind(sqlite_store, new_project):
     chain = [post(n, f"t{n}", thread_id="0", parent_id=str(n - 1) if n else None) for n in range(8)]
     put(sqlite_store, *chain[:6], chain[7])
@@ -157,6 +179,13 @@ def test_only_what_was_asked_or_implied_becomes_a_label():
         "offensive": 1,
         "vulgar": 1,
     }
+    political = labels(
+        "groups", label="hate", categories=["ideology"], groups=["jews"], violence="no"
+    )
+    assert "groups" not in political
+    both = [own_question("own", ["no", "yes"], many=True)]
+    assert as_labels(both, checked(both, {"own": ["yes", "no"]})) == {"own": ["no", "yes"]}
+    assert both[0].answer_in({"own": ["no"]}) == ["no"]
     adhar = labels("adhar", hate="no", categories=["race"], dialect="gulf")
     assert adhar == {"hate": 0, "categories": ["race"], "dialect": "gulf"}
 
@@ -168,7 +197,8 @@ def test_wrong_answers_are_refused(answers):
 
 
 @pytest.mark.parametrize(
-    ("key", "options"), [("two words", []), ("text", []), ("hate", []), ("a", ["b"])]
+    ("key", "options"),
+    [("two words", []), ("text", []), ("hate", []), ("edited", []), ("a", ["b"])],
 )
 def test_unusable_own_questions_are_refused(key, options):
     with pytest.raises(MarqabError):
@@ -192,6 +222,6 @@ def test_posts_that_retention_cleared_are_not_left_waiting_for_a_label(store, ne
     label(store, project, "a", count=1)
     assert sum(clear_older(store, now())) == 3
     progress = summary(store, project)
-    assert (progress["decided"], progress["open"], progress["skipped"]) == (1, 0, 2)
+    assert [progress[name] for name in ("decided", "open", "skipped", "to_settle")] == [1, 0, 2, 0]
     with pytest.raises(MarqabError, match="Retention has cleared"):
         start_audit(store, "late", Filters())

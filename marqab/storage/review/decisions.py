@@ -7,13 +7,14 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, select, update
 
-from marqab.storage.review.tables import CLAIMED, DECIDED, items, labels, projects
+from marqab.storage.review.tables import CLAIMED, CORRECTIONS, DECIDED, items, labels, projects
 from marqab.storage.sql import among
 from marqab.storage.store import Store
 from marqab.storage.tables import posts
 
 # These describe one verdict, so a later decision on any of them replaces them all.
 _VERDICT = ("label", "offensive", "hate")
+_WITH_VERDICT = (*_VERDICT, "categories", "groups", "target", "dziriofn")
 
 Decision = dict[str, Any]
 
@@ -38,6 +39,23 @@ def decided_texts(store: Store) -> list[tuple[str, Decision]]:
     with store.read() as connection:
         found = _merged(connection, ~posts.c.cleared).values()
     return [(row.text, labels) for row, labels in found if not _is_stale(row)]
+
+
+def corrections_of(connection: Connection, pks: Collection[int]) -> dict[int, Any]:
+    """By post, the item that holds the decision made on its own page."""
+    query = select(items).join(projects).where(projects.c.name == CORRECTIONS)
+    return {row.post: row for row in connection.execute(query.where(among(items.c.post, pks)))}
+
+
+def superseded(earlier: Decision, later: Decision) -> Decision:
+    """The later decision, with whatever it leaves standing of the earlier."""
+    if any(key in earlier and key in later and earlier[key] != later[key] for key in _VERDICT):
+        earlier = {key: value for key, value in earlier.items() if key not in _WITH_VERDICT}
+    if "categories" in later and later["categories"] != earlier.get("categories"):
+        earlier = {key: value for key, value in earlier.items() if key != "groups"}
+    if later.get("offensive") == 0:
+        earlier = earlier | dict.fromkeys(earlier.keys() & {"vulgar", "violence"}, 0)
+    return earlier | later
 
 
 def reviews_of(connection: Connection, pks: Collection[int]) -> dict[int, list[dict[str, Any]]]:
@@ -75,15 +93,8 @@ def _merged(connection: Connection, which: ColumnElement[bool]) -> dict[int, tup
     for row in connection.execute(query.where(items.c.state == DECIDED, which)):
         before, earlier = merged.get(row.post, (row, {}))
         same_text = before.checksum == row.checksum
-        merged[row.post] = row, _after(earlier if same_text else {}, row.decision)
+        merged[row.post] = row, superseded(earlier if same_text else {}, row.decision)
     return merged
-
-
-def _after(earlier: Decision, later: Decision) -> Decision:
-    if any(key in earlier and key in later and earlier[key] != later[key] for key in _VERDICT):
-        dropped = (*_VERDICT, "categories", "target")
-        earlier = {key: value for key, value in earlier.items() if key not in dropped}
-    return earlier | later
 
 
 def _is_stale(row: Any) -> bool:

@@ -1,6 +1,6 @@
 """Claims on items, and the labels that reviewers give them.
 
-Whatever writes here runs inside `review_projects.changing`, so two reviewers never race.
+Whatever writes here runs inside `projects.changing`, so two reviewers never race.
 """
 
 from collections import defaultdict
@@ -8,12 +8,12 @@ from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, Select, delete, exists, func, select, update
 
 from marqab.errors import NotFoundError
 from marqab.post import now
-from marqab.storage.review.projects import IS_SKIPPED, Project
-from marqab.storage.review.tables import CLAIMED, DISPUTED, LABELLED, OPEN, RESERVE, items, labels
+from marqab.storage.review.projects import NEEDS_SETTLING, Project
+from marqab.storage.review.tables import CLAIMED, LABELLED, OPEN, RESERVE, items, labels
 from marqab.storage.sql import among, upsert
 from marqab.storage.store import Store
 from marqab.storage.tables import posts
@@ -25,21 +25,23 @@ def claim(connection: Connection, project: Project, reviewer: str) -> int | None
     """The item that the reviewer holds, or else the first that still needs a label."""
     claims = labels.c.state == CLAIMED, _in(project)
     connection.execute(delete(labels).where(*claims, labels.c.at < now() - CLAIM_TIME))
-    of_item = labels.c.item == items.c.id
-    mine = exists().where(of_item, labels.c.reviewer == reviewer)
-    taken = select(func.count()).where(of_item, labels.c.state.in_((CLAIMED, LABELLED)))
-    usable = select(items.c.id).join(posts).order_by(items.c.position).limit(1)
-    usable = usable.where(items.c.project == project.id, items.c.state == OPEN, ~posts.c.cleared)
-    if dialects := project.dialects.get(reviewer):
-        usable = usable.where(posts.c.dialect.in_(dialects))
+    first = _available(project, reviewer).order_by(items.c.position, items.c.id).limit(1)
     held = select(labels.c.item).where(labels.c.state == CLAIMED, labels.c.reviewer == reviewer)
-    item = connection.scalar(usable.where(items.c.id.in_(held)))
-    item = item or connection.scalar(
-        usable.where(~mine, taken.scalar_subquery() < project.reviewers)
-    )
+    item = connection.scalar(first.where(items.c.id.in_(held))) or connection.scalar(first)
     if item is not None:
         save_label(connection, item, reviewer, CLAIMED)
     return item
+
+
+def workload(store: Store, project: Project, reviewer: str) -> dict[str, int]:
+    """How many items the reviewer has dealt with, and how many are left for them."""
+    done = select(labels.c.item).where(labels.c.reviewer == reviewer, labels.c.state != CLAIMED)
+    queries = {"yours": done.where(_in(project)), "left": _available(project, reviewer)}
+    with store.read() as connection:
+        return {
+            name: connection.scalar(select(func.count()).select_from(query.subquery())) or 0
+            for name, query in queries.items()
+        }
 
 
 def release_claims(connection: Connection, project: Project, reviewer: str) -> None:
@@ -94,15 +96,42 @@ def read_labels(connection: Connection, of_items: Collection[int]) -> dict[int, 
     return found
 
 
-def unsettled_items(store: Store, project: Project) -> list[int]:
-    """Disputed items, then those skipped that nobody else has labelled or is labelling."""
-    in_hand = exists().where(labels.c.item == items.c.id, labels.c.state.in_((CLAIMED, LABELLED)))
-    unsettled = (items.c.state == DISPUTED) | (IS_SKIPPED & ~in_hand)
+def delete_item(connection: Connection, item: int) -> None:
+    connection.execute(delete(items).where(items.c.id == item))
+
+
+def free_to_settle(connection: Connection, project: Project, settler: str) -> list[int]:
+    """Disputed items, then skipped ones, less those that somebody else is settling."""
+    free = items.c.held_by.is_(None) | (items.c.held_by == settler)
+    query = select(items.c.id).join(posts).where(items.c.project == project.id, NEEDS_SETTLING)
+    query = query.where(free | (items.c.held_at < now() - CLAIM_TIME))
+    return list(connection.scalars(query.order_by(items.c.state, items.c.position, items.c.id)))
+
+
+def hold(connection: Connection, project: Project, item: int, settler: str) -> None:
+    """Keep the item from other settlers, in place of any that this one held."""
+    theirs = items.c.project == project.id, items.c.held_by == settler
+    connection.execute(update(items).where(*theirs).values(held_by=None, held_at=None))
+    update_item(connection, item, held_by=settler, held_at=now())
+
+
+def last_settled(connection: Connection, project: Project, settler: str) -> int | None:
+    query = select(items.c.id).join(posts).order_by(items.c.decided_at.desc()).limit(1)
+    theirs = items.c.project == project.id, items.c.adjudicator == settler
+    return connection.scalar(query.where(*theirs, ~posts.c.cleared))
+
+
+def _available(project: Project, reviewer: str) -> Select:
+    """Open items that the reviewer has not dealt with, and that too few others have in hand."""
+    of_item, is_claim = labels.c.item == items.c.id, labels.c.state == CLAIMED
+    is_mine = labels.c.reviewer == reviewer
+    in_hand = (labels.c.state == LABELLED) | (is_claim & (labels.c.at >= now() - CLAIM_TIME))
+    others = select(func.count()).where(of_item, ~is_mine, in_hand).scalar_subquery()
     query = select(items.c.id).join(posts).where(items.c.project == project.id, ~posts.c.cleared)
-    with store.read() as connection:
-        return list(
-            connection.scalars(query.where(unsettled).order_by(items.c.state, items.c.position))
-        )
+    query = query.where(items.c.state == OPEN, ~exists().where(of_item, is_mine, ~is_claim))
+    if dialects := project.dialects.get(reviewer):
+        query = query.where(posts.c.dialect.in_(dialects))
+    return query.where(others < project.reviewers)
 
 
 def _in(project: Project) -> ColumnElement[bool]:

@@ -11,7 +11,17 @@ from sqlalchemy import Connection, case, delete, exists, func, select, update
 
 from marqab.errors import MarqabError, NotFoundError
 from marqab.post import now
-from marqab.storage.review.tables import DECIDED, OPEN, RESERVE, SKIPPED, items, labels, projects
+from marqab.storage.review.tables import (
+    DECIDED,
+    DISPUTED,
+    LABELLED,
+    OPEN,
+    RESERVE,
+    SKIPPED,
+    items,
+    labels,
+    projects,
+)
 from marqab.storage.sql import among, insert
 from marqab.storage.store import Store
 from marqab.storage.tables import posts
@@ -21,6 +31,7 @@ IS_SKIPPED = (items.c.state == OPEN) & exists().where(
 ).correlate(items)
 # An open item that somebody passed over is shown as skipped.
 STANDING = case((IS_SKIPPED, SKIPPED), else_=items.c.state).label("standing")
+NEEDS_SETTLING = ((items.c.state == DISPUTED) | IS_SKIPPED) & ~posts.c.cleared
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,18 +119,22 @@ def open_reserve(connection: Connection, project: Project, size: int) -> None:
     connection.execute(update(items).where(*waiting).values(state=OPEN))
 
 
-def standings(store: Store) -> dict[int, Counter[str]]:
-    """For each project, how many items are open, skipped, disputed and decided."""
+def standings(store: Store, project: Project | None = None) -> dict[int, Counter[str]]:
+    """For each project: its items by standing, those `to_settle`, and its `items` and `labels`."""
     # Nobody can label a post that retention has cleared, so it must not wait as open for ever.
     standing = case((posts.c.cleared & (items.c.state != DECIDED), SKIPPED), else_=STANDING)
-    served = select(items.c.project, standing.label("standing")).join(posts)
-    each = served.where(items.c.state != RESERVE).subquery()
+    served = [items.c.state != RESERVE, *([items.c.project == project.id] if project else [])]
+    facts = select(items.c.project, standing.label("standing"), NEEDS_SETTLING.label("unsettled"))
+    each = facts.join(posts).where(*served).subquery()
+    given = select(items.c.project, func.count()).join(labels).group_by(items.c.project)
     counts: dict[int, Counter[str]] = defaultdict(Counter)
     with store.read() as connection:
-        for project, state, count in connection.execute(
+        for id, state, unsettled, n in connection.execute(
             select(each, func.count()).group_by(*each.c)
         ):
-            counts[project][state] = count
+            counts[id].update({state: n, "items": n, "to_settle": n * unsettled})
+        for id, n in connection.execute(given.where(*served, labels.c.state == LABELLED)):
+            counts[id]["labels"] = n
     return counts
 
 

@@ -11,6 +11,7 @@ from marqab.storage.query.filters import Filters, conditions, has_label
 from marqab.storage.review.projects import Project
 from marqab.storage.review.tables import items
 from marqab.storage.sql import among, raw
+from marqab.storage.store import Store
 from marqab.storage.tables import posts
 
 BANDS = 5
@@ -59,6 +60,15 @@ def read_candidates(connection: Connection, ranked: Query) -> Sequence[Any]:
     columns = (posts.c[name] for name in ("pk", "text", "dialect", "label", "categories"))
     query = select(*columns).join(found, found.c.pk == posts.c.pk)
     return connection.execute(query.order_by(found.c.rank, posts.c.pk.desc())).all()
+
+
+def ordinary_texts(store: Store, limit: int) -> list[str]:
+    """A random sample of the posts that the model calls normal."""
+    keys = select(posts.c.pk).where(has_label("normal")).order_by(func.random()).limit(limit)
+    with store.read() as connection:
+        return [
+            text for text in read_texts(connection, [*connection.scalars(keys)]).values() if text
+        ]
 
 
 def read_population(connection: Connection, filters: Filters) -> Iterator[tuple[Any, ...]]:

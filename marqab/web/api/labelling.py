@@ -1,14 +1,15 @@
 """Labelling and adjudicating. No answer here holds the model's opinion of a post."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 
 from marqab.review import labelling
 from marqab.review.projects import summary
-from marqab.storage.review.projects import Project, get_project
+from marqab.storage.review.projects import get_project
 from marqab.storage.store import Store
 from marqab.web.api.posts import Pk
 from marqab.web.api.review import Progress
@@ -48,15 +49,20 @@ class Item(Shown):
     opinions: list[Opinion] = Field([], description="Given only for adjudication.")
 
 
+class OwnProgress(Progress):
+    yours: int = Field(description="Items that the caller has dealt with.")
+    left: int = Field(description="Items that the caller can still label.")
+
+
 class Turn(BaseModel):
     post: Item | None = Field(description="Null when there is nothing left for the caller.")
-    progress: Progress
+    progress: OwnProgress
 
 
 @router.post("/projects/{id}/next")
 def claim_item(id: Id, store: StoreDep, caller: CallerDep) -> Turn:
     """Reserve an item for 30 minutes. Until it is answered, asking again gives the same one."""
-    return _claimed(store, id, labelling.next_item(store, id, caller.name))
+    return _turn(store, id, caller.name, labelling.next_item(store, id, caller.name))
 
 
 @router.put("/projects/{id}/items/{item}/label")
@@ -69,21 +75,33 @@ def label_item(id: Id, item: Id, given: Label, store: StoreDep, caller: CallerDe
 @router.post("/projects/{id}/undo")
 def undo_label(id: Id, store: StoreDep, caller: CallerDep) -> Turn:
     """Take back the caller's last action, and get that item again."""
-    return _claimed(store, id, labelling.undo(store, id, caller.name))
+    return _turn(store, id, caller.name, labelling.undo(store, id, caller.name))
 
 
 @router.get("/projects/{id}/unsettled")
-def read_unsettled(id: Id, store: StoreDep, place: Id = 0) -> Turn:
-    """One of the items that are disputed, up for discussion or skipped."""
-    project = get_project(store, id)
-    return _turn(store, project, labelling.dispute(store, project, place))
+def read_unsettled(id: Id, store: StoreDep, caller: CallerDep, place: Id = 0) -> Turn:
+    """An item that is disputed, up for discussion or skipped. Others do not get it meanwhile."""
+    item = labelling.next_dispute(store, id, caller.name, place)
+    return _turn(store, id, caller.name, item, labelling.dispute_view)
+
+
+@router.post("/projects/{id}/unsettled/undo")
+def undo_adjudication(id: Id, store: StoreDep, caller: CallerDep, audit: AuditDep) -> Turn:
+    """Take back the caller's last adjudication, and get that item again."""
+    item = labelling.undo_adjudication(store, id, caller.name)
+    audit("review.withdraw", get_project(store, id).name, item=item)
+    return _turn(store, id, caller.name, item, labelling.dispute_view)
 
 
 @router.put("/projects/{id}/items/{item}/decision", status_code=204)
 def adjudicate_item(
     id: Id, item: Id, given: Decision, store: StoreDep, caller: CallerDep, audit: AuditDep
 ) -> None:
-    labelling.adjudicate(store, id, item, caller.name, given.answers)
+    """The answer is 409 if somebody else has settled it."""
+    try:
+        labelling.adjudicate(store, id, item, caller.name, given.answers)
+    except labelling.AlreadyDecidedError as error:
+        raise HTTPException(409, error.message) from None
     audit("review.adjudicate", get_project(store, id).name, item=item)
 
 
@@ -91,17 +109,25 @@ def adjudicate_item(
 def correct_post(
     pk: Pk, given: Decision, store: StoreDep, caller: CallerDep, audit: AuditDep
 ) -> None:
-    """Decide any post's `label` and `categories`. It changes no rate and enters no audit."""
+    """Decide any post's `label`, `categories`, `groups` and `violence`. It enters no audit."""
     labelling.correct_post(store, pk, caller.name, given.answers)
     audit("review.correct", pk)
 
 
-def _claimed(store: Store, id: int, item: int | None) -> Turn:
+@router.delete("/posts/{pk}/decision", status_code=204)
+def withdraw_correction(pk: Pk, store: StoreDep, audit: AuditDep) -> None:
+    """Any decision that a project made on the post stands again."""
+    labelling.withdraw_correction(store, pk)
+    audit("review.withdraw", pk)
+
+
+def _turn(
+    store: Store,
+    id: int,
+    reviewer: str,
+    item: int | None,
+    view: Callable[..., dict[str, Any]] = labelling.blind_view,
+) -> Turn:
     project = get_project(store, id)
-    return _turn(
-        store, project, None if item is None else labelling.blind_view(store, project, item)
-    )
-
-
-def _turn(store: Store, project: Project, post: dict[str, Any] | None) -> Turn:
-    return Turn.model_validate({"post": post, "progress": summary(store, project)})
+    post = None if item is None else view(store, project, item)
+    return Turn.model_validate({"post": post, "progress": summary(store, project, reviewer)})

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from marqab.files.output.writers import FORMATS
 from marqab.jobs.review_export import corpus_files, lexicon_file
-from marqab.review import audits, corpus, projects, queues
+from marqab.review import audits, projects, queues
 from marqab.review.agreement import Agreement
 from marqab.review.presets import choose_questions
 from marqab.review.questions import own_question
@@ -37,7 +37,9 @@ class OwnQuestion(BaseModel):
 
 class NewProject(BaseModel):
     name: Line
-    preset: Line | None = Field(None, description="`classes`, `categories`, `all` or a paper.")
+    preset: Line | None = Field(
+        None, description="`classes`, `categories`, `groups`, `all` or a paper."
+    )
     ask: list[Line] = Field([], description="Labels to ask about, such as `dialect`.")
     questions: list[OwnQuestion] = []
     reviewers: int = Field(1, description="How many people label each post.")
@@ -99,6 +101,8 @@ class Progress(BaseModel):
     open: int
     skipped: int
     disputed: int
+    to_settle: int = Field(description="Those disputed or skipped whose text is still stored.")
+    labels: int = Field(description="Answers given; an item takes one from each of its reviewers.")
 
 
 @router.get("/projects", dependencies=[needs("read")])
@@ -181,7 +185,7 @@ def export_lexicon(
 ) -> Response:
     """The terms that mark the posts with a label. As `txt` they suit a watchlist."""
     project = get_project(store, id)
-    content = lexicon_file(corpus.lexicon(store, project, label), format)
+    content = lexicon_file(store, project, label, format)
     audit("review.lexicon", project.name)
     name, media_type = f"lexicon-{id}.{format}", FORMATS.get(format, "text/plain")
     return download(store.settings, name, media_type, lambda file: file.write(content))

@@ -18,6 +18,7 @@ from marqab.web.dependencies import ClassifierDep, FiltersDep, RuntimeDep, Store
 from marqab.web.feed import Arrival
 from marqab.web.pages.preferences import preferences
 from marqab.web.pages.render import render, render_text
+from marqab.web.pages.review import correction_context
 from marqab.web.pages.view import ViewDep
 
 router = APIRouter(prefix="/posts", dependencies=[needs("read")])
@@ -68,6 +69,7 @@ def thread(
         if explained
         else [],
         incident=get_incident(store, platform, id),
+        correction=correction_context(request, store, post["pk"]),
         coverage=thread_coverage(store, platform, post["thread_id"] or id),
     )
 

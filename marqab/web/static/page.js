@@ -13,6 +13,11 @@ document.addEventListener("submit", (event) => {
   submit(event.target, event.submitter);
 });
 
+// The second click of a double click would send a form again while the page reloads.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[data-api] button:not([type=button])")) event.preventDefault();
+});
+
 document.addEventListener("click", ({ target }) => {
   const menu = target.closest("[data-menu]");
   if (menu) menu.ariaExpanded = menu.ariaExpanded !== "true";

@@ -7,12 +7,17 @@ const settling = "settling" in desk.dataset;
 const questions = [...desk.querySelectorAll("[data-question]")].map((box) => ({ box, ...JSON.parse(box.dataset.question) }));
 const note = find("note");
 
+// The next post waits this long, so that a key struck twice cannot answer it unseen.
+const PAUSE_MS = 300;
+
 let post = null;
-let answers = {};
+let answers = Object.create(null);
 let current = questions[0];
-// When settling: the place in the list of unsettled items, and those decided so far.
+// The questions answered here, in order, and those filled in only with what the reviewers share.
+let touched = [];
+let doubted = new Set();
+// When settling, the place in the list of unsettled items.
 let place = 0;
-const settled = [];
 
 function flag(name) {
   for (const { key, means } of questions) {
@@ -21,10 +26,12 @@ function flag(name) {
     if (meant !== undefined) return meant === 1;
   }
   if (name === "hate" && flag("offensive") === false) return false;
+  if (name === "identity") return flag("hate") && String(answers.categories) !== "ideology";
 }
 
 const asked = () => questions.filter(({ only_if }) => !only_if || flag(only_if) !== false);
 const isChosen = ({ key }, option) => [answers[key]].flat().includes(option);
+const unanswered = () => asked().find(({ key }) => !(key in answers) || doubted.has(key));
 
 function draw() {
   for (const question of questions) {
@@ -33,7 +40,7 @@ function draw() {
     question.box.ariaCurrent = question === current;
     for (const button of question.box.querySelectorAll("button")) button.ariaPressed = isChosen(question, button.dataset.option);
   }
-  current.box.focus({ preventScroll: current === questions[0] });
+  (current.box.querySelector("[data-find]") ?? current.box).focus({ preventScroll: current === questions[0] });
 }
 
 function element(tag, text, className = "") {
@@ -63,18 +70,32 @@ function describe({ reviewer, state, answers: given, note: remark }) {
 }
 
 // What the reviewers agree on need not be answered again.
-function agreed(opinions) {
-  const given = opinions.map((opinion) => opinion.answers).filter(Boolean);
-  const same = ([key, value]) => given.every((other) => JSON.stringify(other[key]) === JSON.stringify(value));
-  return given.length > 1 ? Object.fromEntries(Object.entries(given[0]).filter(same)) : {};
+function fillIn(opinions) {
+  for (const { key, many } of questions) {
+    const given = opinions.filter((each) => Object.hasOwn(each.answers ?? {}, key)).map((each) => each.answers[key]);
+    const isAgreed = new Set(given.map((answer) => JSON.stringify(answer))).size === 1;
+    if (isAgreed) answers[key] = given[0];
+    else if (many && given.length) {
+      answers[key] = given[0].filter((option) => given.every((answer) => answer.includes(option)));
+      doubted.add(key);
+    }
+  }
+}
+
+function showProgress({ yours, left, decided, to_settle }) {
+  const [done, waiting] = settling ? [decided, to_settle] : [yours, left];
+  Object.assign(find("progress"), { max: done + waiting || 1, value: done });
+  find("count").textContent = `${done} / ${done + waiting}`;
+  find("with-others").hidden = !(settling && waiting);
 }
 
 function show(turn) {
   post = turn.post;
-  answers = agreed(post?.opinions ?? []);
-  current = asked().find(({ key }) => !(key in answers)) ?? questions[0];
-  Object.assign(find("progress"), { max: turn.progress.items || 1, value: turn.progress.decided });
-  find("count").textContent = `${turn.progress.decided} / ${turn.progress.items}`;
+  [answers, touched, doubted] = [Object.create(null), [], new Set()];
+  fillIn(post?.opinions ?? []);
+  current = unanswered() ?? questions[0];
+  showProgress(turn.progress);
+  desk.querySelectorAll("[data-find]").forEach(clearSearch);
   find("work").hidden = !post;
   find("finished").hidden = Boolean(post);
   find("text").replaceChildren(...postText(post?.text ?? ""));
@@ -90,21 +111,38 @@ function show(turn) {
 
 const call = (method, path, body) => api(method, desk.dataset.desk + path, body);
 const load = () => (settling ? call("GET", `/unsettled?place=${place}`) : call("POST", "/next"));
-const turn = (work) => attempt(desk, async () => show(await work()));
-const send = (body) => turn(() => call("PUT", `/items/${post.item}/label`, body));
+const pause = () => new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
 
-function save() {
-  if (!settling) return send({ answers });
-  turn(async () => {
-    await call("PUT", `/items/${post.item}/decision`, { answers });
-    settled.push(post);
-    return load();
+// After a refusal the desk moves on if its post has gone: erased, or settled by somebody else.
+function turn(work) {
+  attempt(desk, async () => {
+    try {
+      show((await Promise.all([work(), post && pause()]))[0]);
+    } catch (refusal) {
+      const fresh = await load();
+      if (fresh.post?.item !== post?.item) show(fresh);
+      throw refusal;
+    }
   });
 }
 
+const send = (body) => turn(() => call("PUT", `/items/${post.item}/label`, body));
+
+function save() {
+  if (settling) turn(() => call("PUT", `/items/${post.item}/decision`, { answers }).then(load));
+  else send({ answers });
+}
+
+function touch(question) {
+  touched = [...touched.filter((each) => each !== question), question];
+}
+
 function advance(confirmed) {
-  if (current.many) answers[current.key] ??= [];
-  const next = asked().find(({ key }) => !(key in answers));
+  if (current.many && (doubted.delete(current.key) || !(current.key in answers))) {
+    answers[current.key] ??= [];
+    touch(current);
+  }
+  const next = unanswered();
   if (!next && (confirmed || !settling)) save();
   current = next ?? current;
   draw();
@@ -112,6 +150,7 @@ function advance(confirmed) {
 
 function choose(question, option) {
   current = question;
+  touch(question);
   if (!question.many) {
     answers[question.key] = option;
     return advance(false);
@@ -130,13 +169,11 @@ const commands = {
   },
   // Takes back the last answer on this post, or else the last post.
   undo() {
-    const last = asked().findLast(({ key }) => key in answers);
-    if (last) {
-      delete answers[last.key];
-      current = last;
-      draw();
-    } else if (!settling) turn(() => call("POST", "/undo"));
-    else if (settled.length) turn(async () => ({ ...(await load()), post: settled.pop() }));
+    const last = touched.pop();
+    if (!last) return turn(() => call("POST", settling ? "/unsettled/undo" : "/undo"));
+    delete answers[last.key];
+    current = last;
+    draw();
   },
 };
 const COMMAND_KEYS = { Enter: "confirm", S: "skip", D: "discuss", U: "undo", Backspace: "undo" };
@@ -157,16 +194,45 @@ document.addEventListener("keydown", (event) => {
   else choose(current, button.dataset.option);
 });
 
-desk.addEventListener("click", ({ target }) => {
+// A question with too many options for keys is searched by name.
+const plain = (text) => text.toLowerCase().normalize("NFD").replace(/\p{M}/gu, "");
+
+function narrow(field) {
+  for (const button of field.parentElement.querySelectorAll("button")) button.hidden = !plain(button.textContent).includes(plain(field.value.trim()));
+}
+
+function clearSearch(field) {
+  field.value = "";
+  narrow(field);
+}
+
+for (const question of questions) {
+  const field = question.box.querySelector("[data-find]");
+  field?.addEventListener("input", () => narrow(field));
+  field?.addEventListener("keydown", ({ key, repeat }) => {
+    if (repeat || !isReady()) return;
+    if (key === "Backspace" && !field.value) commands.undo();
+    if (key !== "Enter") return;
+    current = question;
+    if (!field.value) return commands.confirm();
+    // The shortest, or "men" would choose Women.
+    const [best] = [...question.box.querySelectorAll("button:not([hidden])")].sort((a, b) => a.textContent.length - b.textContent.length);
+    clearSearch(field);
+    if (best) choose(question, best.dataset.option);
+  });
+}
+
+desk.addEventListener("click", ({ target, detail }) => {
   const { option, command } = target.closest("button")?.dataset ?? {};
-  if (!isReady(command)) return;
+  // The second click of a double click would land on the next question or the next post.
+  if (detail > 1 || !isReady(command)) return;
   if (option) choose(questions.find(({ box }) => box.contains(target)), option);
   else if (command) commands[command]();
 });
 
 note.addEventListener("submit", (event) => {
   event.preventDefault();
-  send({ state: "discuss", note: note.elements.note.value });
+  if (isReady()) send({ state: "discuss", note: note.elements.note.value });
 });
 
 turn(load);

@@ -1,3 +1,5 @@
+import { attempt } from "./api.js";
+
 // The new project form: a team's own questions are gathered into one hidden field.
 const list = document.querySelector("[data-own-questions]");
 
@@ -13,4 +15,18 @@ list?.addEventListener("input", () => {
     return { key: part("key").value.trim(), prompt: part("prompt").value, options, many: part("many").checked };
   });
   list.closest("form").elements.questions.value = JSON.stringify(questions.filter(({ key, prompt }) => key || prompt));
+});
+
+// A download that is refused says why on the page, where the browser would save or show raw JSON.
+const downloads = document.querySelector("[data-downloads]");
+downloads?.addEventListener("click", (event) => {
+  const link = event.target.closest("a[download]");
+  if (!link) return;
+  event.preventDefault();
+  attempt(downloads, async () => {
+    const response = await fetch(link.href);
+    if (!response.ok) throw new Error((await response.json()).detail);
+    const [, download] = response.headers.get("Content-Disposition").match(/filename="(.*)"/);
+    Object.assign(document.createElement("a"), { href: URL.createObjectURL(await response.blob()), download }).click();
+  });
 });
