@@ -1,15 +1,17 @@
 """The browser collectors against the stand-in sites, with pacing off.
 
-    python benchmarks/collectors.py [speed] [memory] [--comments 2000] [--threads 200]
+    python benchmarks/collectors.py [speed] [memory] [revisit] [--comments 2000] [--threads 200]
 
 speed: whole threads in three languages, stored through the real model, beside a plain loop that
-clicks, waits and reads the DOM. memory: one collector over many threads.
+clicks, waits and reads the DOM. memory: one collector over many threads. revisit: the requests
+for each new comment when a watch comes back, beside those of reading the whole thread again.
 """
 
 import argparse
 import multiprocessing
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -28,6 +30,7 @@ from marqab.settings import Settings
 from tests.crawlers.standin import Site, facebook, x
 
 LEAST_RATE, LEAST_RATIO, MOST_GROWTH = 200, 2.0, 1.15
+MOST_REVISIT_SHARE, NEW_COMMENTS = 0.2, 20
 _READ = """rows => rows.map(row =>
     [row.querySelector('a[href*=comment_id], a[href*=status]').href, row.textContent])"""
 Parents = dict[str, str | None]
@@ -170,10 +173,36 @@ def memory(site: Site, folder: Path, platform: str, options: argparse.Namespace)
     return len(sizes) >= options.threads and late <= early * MOST_GROWTH
 
 
+def revisit(site: Site, folder: Path, platform: str, options: argparse.Namespace) -> bool:
+    from marqab.jobs import scheduler, watches
+    from marqab.storage.opening import open_store
+
+    thread, requests = site.add_thread(platform, options.comments, options.seed), []
+    unlimited = {"request_budget": {platform: 10**6}, "pace": 0, "database_url": None}
+    settings = Settings(home=folder / thread.id, browser=site.browser, **unlimited)
+    with open_store(settings) as store:
+        watches.add_watch(store, settings, thread.url, "thread")
+        for new in (0, NEW_COMMENTS, 0):
+            thread.grow(new)
+            watches.resume_watch(store, "thread")
+            before = len(site.times)
+            scheduler.run(store, settings, threading.Event(), None, [platform], until_idle=True)
+            requests.append(len(site.times) - before)
+        found = watches.get_watch(store, settings, "thread").collected - options.comments
+    whole, again, idle = requests
+    share = (again / max(found, 1)) / (whole / NEW_COMMENTS)
+    print(
+        f"{platform}: {whole} requests for the whole thread, {again} for a revisit that found "
+        f"{found} of {NEW_COMMENTS} new comments, {idle} with nothing new; for each new comment, "
+        f"{share:.2f} of a whole read's (target {MOST_REVISIT_SHARE})"
+    )
+    return share <= MOST_REVISIT_SHARE
+
+
 def main() -> int:
-    parts = {"speed": speed, "memory": memory}
+    parts = {"speed": speed, "memory": memory, "revisit": revisit}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts), help="speed, memory or both")
+    parser.add_argument("parts", nargs="*", default=list(parts), help="default: all")
     parser.add_argument("--platforms", nargs="+", default=["facebook", "x"])
     parser.add_argument("--languages", nargs="+", default=["en", "ar", "fr"])
     parser.add_argument("--comments", type=int, default=2000)

@@ -12,7 +12,7 @@ class Known:
     parents: dict[str, str | None] = field(default_factory=dict)
     replies: dict[str, int] = field(default_factory=dict)
     advertised: int | None = None
-    # About a fifth of the requests that the last whole read took.
+    # The requests that a revisit may spend looking for new replies among known comments.
     allowance: int = 0
     whole_read_due: bool = True
 

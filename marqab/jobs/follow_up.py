@@ -39,7 +39,7 @@ _BLOCKS = (*_LIMITS, Outcome.CHECKPOINT, Outcome.LOGIN_WALL, Outcome.NOT_SET_UP,
 # A thread is given up only after so many failures over so long, since an outage can look like 404.
 _MOST_FAILURES, _FAILING_FOR = 5, timedelta(days=3)
 # The share of a whole read's requests that a revisit may spend looking for new replies.
-_REVISIT_SHARE = 0.2
+_REVISIT_SHARE = 1 / 8
 _FAILED_THREADS_THAT_TELL = 3
 
 

@@ -104,6 +104,10 @@ def test_watches_are_added_from_a_spreadsheet(site, visit):
     page.locator("#bulk [type=file]").set_input_files(file)
     expect(page.locator("[data-field=added]")).to_have_text("paper")
     expect(page.locator("[data-field=problems]")).to_contain_text("3")
+    # The redrawn list must not move the result.
+    before = page.locator("#bulk-result").bounding_box()
+    expect(page.locator("#state .watch")).to_have_count(1)
+    assert page.locator("#bulk-result").bounding_box() == before
     assert [watch.name for watch in list_watches(site.store, site.settings)] == ["paper"]
 
 

@@ -2,6 +2,7 @@ import io
 import threading
 
 import pytest
+from openpyxl import Workbook
 
 from marqab.errors import MarqabError
 from marqab.files.output.writers import table_bytes
@@ -69,6 +70,33 @@ def test_watches_come_from_a_spreadsheet_and_a_bad_row_is_named(site, name, cont
     result = admin.post("/api/v1/watches/bulk", files={"file": (name, content)}).json()
     assert (result["added"], len(result["problems"])) == (["صفحة", "حساب"], 1)
     assert admin.get("/api/v1/tags").json() == {"صفحة": ["إعلام", "لبنان"]}
+
+
+def test_every_sheet_is_read_in_the_pages_own_words_and_no_bad_row_is_omitted(site):
+    book = Workbook()
+    sheets = {
+        "صفحات": [
+            ["قائمة الروابط"],
+            ["اسم الصفحة", "رابط الصفحة", "الأولوية", "المنصة"],
+            ["بلا رابط"],
+            ["أ", f"\u200f{PAGE}", "عالية", "موقع"],
+            ["ب", "DailyNews", "Usual", "فيسبوك"],
+        ],
+        "Comptes": [["pas une adresse"], [ACCOUNT]],
+        "Other": [["Page name", "Priority", "Where"], ["c", "Basse", "#لبنان"]],
+        "Notes": [["Updated in May"]],
+    }
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(file := io.BytesIO())
+    admin = site.client()
+    result = admin.post("/api/v1/watches/bulk", files={"file": ("a.xlsx", file.getvalue())}).json()
+    added = {watch["name"]: watch["priority"] for watch in admin.get("/api/v1/watches").json()}
+    assert added == {"أ": "high", "ب": "normal", "x-example": "normal", "c": "low"}
+    places = [problem.split(": ")[:2] for problem in result["problems"]]
+    assert places == [["صفحات", "row 3"], ["Comptes", "row 1"], ["Notes", "It has no address."]]
 
 
 @pytest.mark.parametrize("name", ["list.txt", "list.csv"])

@@ -3,7 +3,7 @@
 from typing import Any
 
 from marqab.crawlers.shapes import Node, Parsed, count_at, dig, id_at, iso_time, nodes_at, text_at
-from marqab.crawlers.x.parser import unescaped
+from marqab.crawlers.x.parser import unescape_x
 from marqab.crawlers.x.urls import post_url
 from marqab.post import Capture
 
@@ -77,4 +77,4 @@ def withdrawn(document: Any) -> set[str | None]:
 
 def _text(record: Node) -> str:
     note = text_at(record, "note_tweet", "text") or text_at(record, "note_post", "text")
-    return note or unescaped(text_at(record, "text") or "")
+    return unescape_x(note or text_at(record, "text") or "")

@@ -116,11 +116,11 @@ def _own_text(tweet: Any) -> str | None:
     if not isinstance(text := dig(tweet, "text") if text is None else text, str):
         return None
     return "\n".join(
-        [unescaped(text), *_article(dig(tweet, "article", "article_results", "result"))]
+        [unescape_x(text), *_article(dig(tweet, "article", "article_results", "result"))]
     )
 
 
-def unescaped(text: str) -> str:
+def unescape_x(text: str) -> str:
     # X escapes only these three, and html.unescape would also rewrite "&copy=1" in a link.
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 

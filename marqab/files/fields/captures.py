@@ -11,6 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from marqab.crawlers.x.parser import unescape_x
 from marqab.files.fields.cells import (
     NO_VALUE,
     ZERO_FILLED,
@@ -23,7 +24,6 @@ from marqab.files.fields.cells import (
 from marqab.files.fields.columns import assign_roles, fold
 from marqab.files.fields.dates import DateReader, RelativeDateError
 from marqab.files.fields.kept import ChosenColumns
-from marqab.files.fields.layouts import unescape_x
 from marqab.files.fields.links import locate, platform_name, safe_link, use_facebook_ids
 from marqab.files.formats.tables import SAMPLE_ROWS
 from marqab.files.reader import open_rows

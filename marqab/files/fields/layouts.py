@@ -5,14 +5,10 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from marqab.crawlers.x.parser import unescape_x
 from marqab.files.fields.columns import fold
 from marqab.files.records import Layout
 from marqab.translation import Message
-
-
-def unescape_x(text: str) -> str:
-    # X escapes only these three, and html.unescape would also rewrite "&copy=1" in a link.
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
 def _unescape_twarc(text: str) -> str:

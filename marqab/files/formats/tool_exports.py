@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
 
 from marqab.crawlers.payloads import parse_payload
 from marqab.crawlers.shapes import (
@@ -15,11 +14,10 @@ from marqab.crawlers.shapes import (
     text_at,
     unix_time,
 )
+from marqab.crawlers.x import api_parser
 from marqab.crawlers.x.parser import tweet_capture
-from marqab.crawlers.x.urls import post_url
 from marqab.crawlers.youtube.urls import video_url
 from marqab.files.fields.dates import DateReader
-from marqab.files.fields.layouts import unescape_x
 from marqab.files.records import RowError
 from marqab.post import Capture
 
@@ -40,11 +38,12 @@ def is_x_api(document: Node) -> bool:
 
 
 def x_api(document: Node, dates: DateReader) -> Captures:
-    included = {id_at(tweet, "id"): tweet for tweet in nodes_at(document, "includes", "tweets")}
+    included = api_parser.included_in(document)
     retrieved = iso_time(dig(document, "__twarc", "retrieved_at"))
     tweets = _api_tweets(document)
     for tweet in tweets:
-        yield _api_tweet(tweet, included, retrieved)
+        capture = api_parser.post_capture(tweet, included)
+        yield _captured(capture, retrieved) if capture else RowError("a post has no id")
     for error in () if tweets else nodes_at(document, "errors"):
         yield RowError(
             "X answered with an error ({value})", value=error.get("detail") or error.get("title")
@@ -52,44 +51,7 @@ def x_api(document: Node, dates: DateReader) -> Captures:
 
 
 def _api_tweets(document: Node) -> list[Node]:
-    if "id" in document:
-        return [document]
-    data = document.get("data")
-    return [data] if isinstance(data, dict) else nodes_at(document, "data")
-
-
-def _api_tweet(
-    tweet: Node, included: dict[Any, Node], retrieved: datetime | None
-) -> Capture | RowError:
-    if not (tweet_id := id_at(tweet, "id")):
-        return RowError("a post has no id")
-    references = {text_at(each, "type"): each for each in nodes_at(tweet, "referenced_tweets")}
-    text = _api_text(tweet)
-    # A repost's own text is cut at 140 characters; the original is given beside it.
-    if repost := references.get("retweeted"):
-        whole = _api_text(included.get(id_at(repost, "id"), repost))
-        text = f"{text.partition(': ')[0]}: {whole}" if whole and ": " in text else text
-    capture = Capture(
-        platform="x",
-        id=tweet_id,
-        text=text,
-        clipped=bool(repost) and text.endswith("…"),
-        parent_id=id_at(references.get("replied_to"), "id"),
-        thread_id=id_at(tweet, "conversation_id"),
-        created_at=iso_time(tweet.get("created_at")),
-        url=post_url(tweet_id),
-        reactions=count_at(tweet, "public_metrics", "like_count"),
-        replies=count_at(tweet, "public_metrics", "reply_count"),
-        # A repost carries the original's count, which would then be added up once for each.
-        shares=None if repost else count_at(tweet, "public_metrics", "retweet_count"),
-        views=count_at(tweet, "public_metrics", "impression_count"),
-        author_id=id_at(tweet, "author_id") or id_at(tweet, "author", "id"),
-    )
-    return _captured(capture, retrieved)
-
-
-def _api_text(tweet: Node) -> str:
-    return unescape_x(text_at(tweet, "note_tweet", "text") or text_at(tweet, "text") or "")
+    return [document] if "id" in document else api_parser.records_in(document)
 
 
 def is_old_tweet(document: Node) -> bool:

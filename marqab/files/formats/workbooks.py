@@ -4,7 +4,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any, BinaryIO
 
@@ -25,7 +25,8 @@ from marqab.files.records import (
 )
 
 
-def read_workbook(source: BinaryIO, options: ReadOptions) -> Reading:
+@contextmanager
+def _opened(source: BinaryIO) -> Iterator[Any]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -37,13 +38,24 @@ def read_workbook(source: BinaryIO, options: ReadOptions) -> Reading:
         with CalamineWorkbook.from_object(
             name if is_zip and name.endswith(".xlsx") else source
         ) as book:
-            sheet = _choose_sheet(book, options)
+            yield book
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise FileError(
             "it is damaged, protected by a password or not a workbook ({error}); unpack it if"
             " it is an archive, or save it again as XLSX.",
             error=error,
         ) from None
+
+
+def filled_sheets(source: BinaryIO) -> list[str]:
+    """The names of the visible sheets that have anything in them."""
+    with _opened(source) as book:
+        return [name for name in _visible(book) if _load(book, name).start is not None]
+
+
+def read_workbook(source: BinaryIO, options: ReadOptions) -> Reading:
+    with _opened(source) as book:
+        sheet = _choose_sheet(book, options)
     reading = read_grid("workbook", "row", _grid(sheet), options)
     if spans := _merged_down(sheet, reading):
         reading.rows = _with_merged(reading.rows, spans)
@@ -88,17 +100,20 @@ def _load(book: Any, name: str) -> Any:
         return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
-def _choose_sheet(book: Any, options: ReadOptions) -> Any:
+def _visible(book: Any) -> list[str]:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
-    if options.sheet:
-        return _load(book, _named_sheet(book.sheet_names, options.sheet))
-    names = [
+    return [
         sheet.name
         for sheet in book.sheets_metadata
         if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
     ]
-    if not names:
+
+
+def _choose_sheet(book: Any, options: ReadOptions) -> Any:
+    if options.sheet:
+        return _load(book, _named_sheet(book.sheet_names, options.sheet))
+    if not (names := _visible(book)):
         raise FileError(
             "it has no visible sheet; name one.", "sheet", book.sheet_names, cli="Use --sheet."
         )
