@@ -1,9 +1,10 @@
 """Rates as they are shown: with how far each can be trusted, and an audit's correction."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from datetime import UTC, tzinfo
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from marqab.classifiers.card import BUNDLED, ModelCard, load_card
 from marqab.errors import MarqabError
@@ -26,8 +27,8 @@ class RateReport:
     """
 
     def __init__(self, store: Store, filters: Filters, zone: tzinfo = UTC) -> None:
-        self._store, self._filters = store, filters
-        self._rates = Rates(store, filters, _unmeasured(store), zone)
+        self._store, self._filters, self._card = store, filters, current_card(store)
+        self._rates = Rates(store, filters, _unmeasured(self._card), zone)
 
     def total(self) -> Rate:
         return self.by()[0]
@@ -37,15 +38,39 @@ class RateReport:
         if caveats(self._store, self._filters, own):
             for row in rows:
                 row["partial"] = True
+        if len(own) == 1 and own <= {"dialect", "language", "script"}:
+            self._add_measurements(rows, *own)
         if own <= {"dialect"} and self._audit:
             for row in rows:
                 if corrected := self._audit.for_row(value_of(row, "dialect") if own else None):
                     row["corrected"] = corrected
         return rows
 
+    def _add_measurements(self, rows: list[Rate], split: str) -> None:
+        measured = self._card.measured.get("identity_hate", {})
+        for row in rows:
+            if (found := measured.get(value_of(row, split))) and self._card.name in row["models"]:
+                cast(dict, row)["measured"] = asdict(found)
+
     @cached_property
     def _audit(self) -> TrueRates | None:
         return None if self._filters.groups else true_rates(self._store, self._filters)
+
+
+def ranked(rows: list[Rate], figure: str | None) -> list[Rate]:
+    """The rows with the highest of that figure first; with none, as they are."""
+    if not (figure and rows):
+        return rows
+    figures = [
+        name for name, value in rows[0].items() if value is None or type(value) in (int, float)
+    ]
+    if figure not in figures:
+        raise MarqabError(
+            "Rates cannot be sorted by {name!r}: choose from {choices}.",
+            name=figure,
+            choices=figures,
+        )
+    return sorted(rows, key=lambda row: -(value_of(row, figure) or 0))
 
 
 def flattened(row: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -65,9 +90,9 @@ def current_card(store: Store) -> ModelCard:
         return load_card(BUNDLED)
 
 
-def _unmeasured(store: Store) -> Unmeasured:
+def _unmeasured(current: ModelCard) -> Unmeasured:
     """A model whose card is no longer at hand is judged by the current one's."""
-    bundled, current = load_card(BUNDLED), current_card(store)
+    bundled = load_card(BUNDLED)
     cards: dict[str | None, ModelCard] = {None: current}
     if current.name != bundled.name:
         cards[bundled.name] = bundled

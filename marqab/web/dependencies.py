@@ -94,14 +94,20 @@ async def _forget_callers(request: Request) -> AsyncIterator[None]:
             runtime_of(request).callers.forget()
 
 
-async def _zone(
-    request: Request,
-    tz: Annotated[str, Query(description="The time zone of days, such as `Asia/Beirut`.")] = "",
-) -> tzinfo:
+_Tz = Annotated[str, Query(description="The time zone of days, such as `Asia/Beirut`.")]
+
+
+async def _readers_zone(request: Request, tz: _Tz = "") -> tzinfo:
     return time_zone(tz or preferences(request).tz)
 
 
-ZoneDep = Annotated[tzinfo, Depends(_zone)]
+async def _address_zone(request: Request, tz: _Tz = "") -> tzinfo:
+    return time_zone(tz or request.app.state.settings.timezone)
+
+
+ZoneDep = Annotated[tzinfo, Depends(_readers_zone)]
+# For figures, which must be the same for everyone who opens one address.
+AddressZoneDep = Annotated[tzinfo, Depends(_address_zone)]
 _TIME = "A date, an ISO time, or a time ago such as `24h` or `7d`."
 
 
@@ -114,7 +120,7 @@ def period(since: str, until: str, zone: tzinfo) -> dict[str, Any]:
 
 
 async def _filters(
-    zone: ZoneDep,
+    zone: AddressZoneDep,
     since: Annotated[str, Query(description=_TIME)] = "",
     until: Annotated[str, Query(description=f"{_TIME} A date includes that day.")] = "",
     q: Annotated[str, Query(description="Words to search for.")] = "",

@@ -1,7 +1,6 @@
 """The rules for numbers, checked on the HTML that the server sends."""
 
 from datetime import timedelta
-from urllib.parse import unquote
 
 import pytest
 from hypothesis import given
@@ -9,6 +8,7 @@ from hypothesis import strategies as st
 from lxml import html
 
 from marqab.alerts.evaluator import Evaluator
+from marqab.classifiers.card import ModelCard
 from marqab.intervals import share
 from marqab.jobs.watches import add_watch
 from marqab.post import now
@@ -99,23 +99,13 @@ def test_mixed_models_are_named(filled):
 
 
 def test_hate_that_is_not_validated_gives_way_to_the_offensive_share(site, monkeypatch):
-    monkeypatch.setattr("marqab.classifiers.card.ModelCard.is_validated", lambda *_: False)
+    monkeypatch.setattr("marqab.jobs.rates.load_card", lambda _: ModelCard("a@1", "ngram", []))
     put(site.store, post(1), label="hate", dialect="iraqi")
     overview = page(site, "/?dialect=iraqi")
     row = text(overview, "//*[@id='dialects']//tbody")
-    assert row == "Iraqi Not validated Not validated 100.0% (20.7–100.0%) 1 0"
-    assert text(overview, "//*[@id='totals']").count("Not validated") == 2
+    assert row == f"Iraqi {'Not validated ' * 3}100.0% (20.7–100.0%) 1 0"
+    assert text(overview, "//*[@id='totals']").count("Not validated") == 3
     assert overview.xpath("//path[starts-with(@class, 'line')]/@class") == ["line offensive"]
-
-
-def test_every_mark_leads_to_as_many_posts_as_it_shows(filled):
-    overview = page(filled, "/?since=3h&category=religion")
-    cells = overview.xpath("//*[@id='dialects' or @id='groups']//td/a[@title]")
-    bars = overview.xpath("//*[@class='plot volume']//a[rect[@class='bar'][@height!='0.0%']]")
-    counts = [int(cell.get("title").split()[0]) for cell in cells] + [36, 5]
-    for mark, count in zip([*cells, *bars], counts, strict=True):
-        found = page(filled, mark.get("href")).xpath("//article")
-        assert len(found) == count, unquote(mark.get("href"))
 
 
 def test_days_follow_the_time_zone(site):
@@ -143,7 +133,7 @@ ODD_QUERIES = [
 ]
 
 
-@pytest.mark.parametrize("path", ["/", "/wall", "/report", "/posts", "/subjects"])
+@pytest.mark.parametrize("path", ["/", "/wall", "/report", "/posts", "/subjects", "/rates"])
 def test_odd_filters_give_a_page_or_a_reason(filled, path):
     client = filled.client()
     for query in ODD_QUERIES:

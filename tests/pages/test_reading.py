@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from marqab.post import Post, now
 from marqab.storage.access.credentials import revoke_all
+from marqab.storage.query.subjects import save_subject
 from marqab.storage.review.incidents import list_incidents, mark_incident
 from marqab.stream.process import Processor
 from tests.pages.conftest import HOSTILE
@@ -55,7 +56,45 @@ def test_the_chart_works_from_the_keyboard(filled, visit):
     page.keyboard.press("Home")
     expect(page.locator(".readout")).to_contain_text("Posts assessed: 35")
     page.keyboard.press("Enter")
-    expect(page.locator("#feed .post")).to_have_count(36)
+    expect(page.locator("#feed .post")).to_have_count(35)
+
+
+def test_on_a_phone_a_tap_shows_figures_and_new_posts_move_nothing(filled, visit):
+    page = visit("/", viewport={"width": 360, "height": 700}, has_touch=True, is_mobile=True)
+    page.locator(".volume [data-count='35']").tap()
+    expect(page.locator(".readout")).to_contain_text("Posts assessed: 35")
+    page.get_by_role("link", name="See these posts").tap()
+    expect(page.locator("#size")).to_have_text("Posts: 35")
+
+    page.goto("/posts")
+    # As in Safari.
+    page.evaluate("document.body.style.overflowAnchor = 'none'")
+    expect(page.locator(".live")).to_have_text("Live")
+    reading = page.locator("[data-post='x/20']")
+    reading.scroll_into_view_if_needed()
+    top = reading.bounding_box()["y"]
+    put(filled.store, *(post(f"new{n}", created_at=now()) for n in range(3)))
+    expect(page.locator("#size")).to_have_text("Posts: 44")
+    expect(page.locator("[data-post^='x/new']")).to_have_count(3)
+    assert reading.bounding_box()["y"] == pytest.approx(top, abs=2)
+
+
+def test_a_subject_keeps_its_spellings_and_a_group_takes_the_teams_name(filled, visit):
+    save_subject(filled.store, "Radio", ["الإذاعة"])
+    put(filled.store, post("w", created_at=now()), label="hate", groups=["women"])
+    page = visit("/subjects")
+    page.locator("#add-subject").get_by_label("Name").fill("Radio")
+    page.locator("#add-subject textarea").fill("راديو")
+    page.locator("#add-subject").get_by_role("button", name="Add").click()
+    expect(page.locator("summary", has_text="Radio")).to_have_text("Radio الإذاعة راديو")
+
+    women = page.locator("#group-women")
+    women.locator("summary").click()
+    women.get_by_label("Name · English").fill("Women candidates")
+    women.get_by_role("button", name="Save").click()
+    expect(women.locator("summary")).to_have_text("Women candidates Edited")
+    page.goto("/")
+    expect(page.locator("#attacked tbody th").first).to_have_text("Women candidates")
 
 
 def test_the_overview_follows_new_posts_and_empties_on_sign_out(filled, visit, monkeypatch):
@@ -163,11 +202,12 @@ def test_the_saved_report_needs_no_server_and_quotes_no_post(filled, visit, tmp_
     expect(page.locator("#method")).to_contain_text("Hate is offensive language")
 
 
-TABLES = ["/", "/sources", "/subjects", "/report?since=24h"]
+TABLES = ["/", "/rates?by=watch&by=group", "/sources", "/subjects", "/report?since=24h"]
 OTHERS = [
     "/posts",
     "/posts/thread?platform=x&id=h0",
     "/wall",
+    "/accuracy",
     "/try",
     "/team",
     "/account",

@@ -29,7 +29,7 @@ def save_group(
     """Change a group, or add one. Stored posts that have a changed spelling are scored again."""
     names = {code: name or "" for code, name in given.names.items()}
     group = groups.save_group(runtime.store, id, names, given.spellings, replace=given.replace)
-    audit("subject.save", id, spellings=group.spellings)
+    audit("group.save", id, spellings=group.spellings)
     runtime.match_subjects()
     return group
 
@@ -38,5 +38,5 @@ def save_group(
 def reset_group(id: str, runtime: RuntimeDep, audit: AuditDep) -> None:
     """Undo the team's changes to a bundled group, or remove one of its own."""
     groups.reset_group(runtime.store, id)
-    audit("subject.remove", id)
+    audit("group.reset", id)
     runtime.match_subjects()

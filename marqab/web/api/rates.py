@@ -11,14 +11,14 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from marqab.facets import SPLITS, STEPS
 from marqab.files.output.writers import FORMATS, write_table
 from marqab.jobs.caveats import caveats, future_posts
-from marqab.jobs.rates import RateReport, flattened
+from marqab.jobs.rates import RateReport, flattened, ranked
 from marqab.storage.collection.coverage import Gap
 from marqab.storage.query.rate import Rate
 from marqab.storage.query.threads import HotThread, hottest_threads
 from marqab.storage.query.timeline import best_step, time_span
 from marqab.storage.query.trends import Term, rising_terms
 from marqab.web.access.guards import Guard
-from marqab.web.dependencies import Audit, AuditDep, FiltersDep, StoreDep, ZoneDep, needs
+from marqab.web.dependencies import AddressZoneDep, Audit, AuditDep, FiltersDep, StoreDep, needs
 from marqab.web.downloads import Format, download
 from marqab.web.errors import translated
 from marqab.web.pages.figures import gaps_in, watches_in
@@ -44,12 +44,22 @@ class Figures:
         if self._format is None:
             body = msgspec.json.encode(rows[0] if single else rows)
             return Response(body, media_type="application/json")
-        request, flat = self._audit.request, list(map(flattened, rows))
+        request, flat = self._audit.request, [flattened(_dated(row, self._format)) for row in rows]
         columns = list(dict.fromkeys(column for row in flat for column in row)) or [name]
         self._audit("export.figures", name, query=request.url.query)
         write = partial(write_table, rows=flat, columns=columns, format=self._format)
         file_name = f"{name}.{self._format}"
         return download(request.app.state.settings, file_name, FORMATS[self._format], write)
+
+
+def _dated(row: Mapping[str, Any], format: str) -> Mapping[str, Any]:
+    """A workbook's times have no zone, so a step gets its local times and the zone's name."""
+    if format != "xlsx" or not (zone := getattr(row.get("start"), "tzinfo", None)):
+        return row
+    on_the_clock = {
+        name: row[name].astimezone(zone).replace(tzinfo=None) for name in ("start", "end")
+    }
+    return {**row, **on_the_clock, "time_zone": str(zone)}
 
 
 async def _figures(
@@ -68,12 +78,13 @@ FiguresDep = Annotated[Figures, Depends(_figures)]
 def rates(
     store: StoreDep,
     filters: FiltersDep,
-    zone: ZoneDep,
+    zone: AddressZoneDep,
     answer: FiguresDep,
     by: By,
+    sort: Annotated[str, Query(description="A figure, such as `identity`: highest first.")] = "",
 ) -> Response:
     """A row for each value of `by`, which is `dialect` unless it is given."""
-    rows = RateReport(store, filters, zone).by(*by or ["dialect"])
+    rows = ranked(RateReport(store, filters, zone).by(*by or ["dialect"]), sort)
     # A kept column's name is anyone's text, and so stays out of the file's name.
     named = (name if name in (*SPLITS, *STEPS, "total") else "column" for name in by or ["dialect"])
     return answer(f"rates-by-{'-and-'.join(named)}", rows)
@@ -88,7 +99,7 @@ def totals(store: StoreDep, filters: FiltersDep, answer: FiguresDep) -> Response
 def timeline(
     store: StoreDep,
     filters: FiltersDep,
-    zone: ZoneDep,
+    zone: AddressZoneDep,
     answer: FiguresDep,
     step: Annotated[Step | None, Query(description="Default: about 200 points at most.")] = None,
 ) -> Response:

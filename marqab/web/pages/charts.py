@@ -8,7 +8,6 @@ from itertools import accumulate, groupby, pairwise
 from math import ceil, floor, log10
 
 from marqab.storage.collection.coverage import Gap
-from marqab.storage.query.filters import Filters
 from marqab.storage.query.rate import Rate, share_of
 
 KINDS = ("identity", "political")
@@ -80,12 +79,6 @@ class Trend:
         missing = accumulate(changes[edge] for edge in edges)
         spans = zip(pairwise(edges), missing, strict=False)
         return [(a, round(b - a, 1), n >= watches) for (a, b), n in spans if n]
-
-    def period(self, row: Rate, filters: Filters) -> dict[str, str]:
-        """The step as URL parameters, cut to the period that its figures are for."""
-        since = max(row["start"], filters.since or row["start"])
-        until = min(row["end"], filters.until or row["end"])
-        return {"since": since.isoformat(), "until": until.isoformat(), "period": ""}
 
     def line(self, kind: str) -> str:
         return "".join("M" + " ".join(self._points(run, kind, "rate")) for run in self._runs)

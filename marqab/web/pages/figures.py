@@ -9,6 +9,7 @@ from marqab.post import now
 from marqab.storage.collection.coverage import Gap, collection_gaps
 from marqab.storage.collection.tags import tags_by_watch
 from marqab.storage.collection.watches import Watch, read_watches
+from marqab.storage.columns import MICROSECOND
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.rate import Rate
 from marqab.storage.query.timeline import best_step, time_span
@@ -72,7 +73,11 @@ def _trend(view: View, total: Rate, watches: list[Watch]) -> Trend | None:
     step = best_step(since, until, steps)
     if (until - since).total_seconds() < _FEWEST_STEPS * STEPS["quarter"] / 4:
         step = "minute"
-    shown = filters if until == span[1] else replace(filters, until=until)
-    rows = (view if shown is filters else replace(view, filters=shown)).rates.by(step)
+    if filters.until and until < filters.until:
+        view = replace(view, filters=replace(filters, until=until + MICROSECOND))
+    rows = view.rates.by(step)
+    if rows[-1]["end"] < until:
+        quiet = replace(filters, since=rows[-1]["end"], until=until)
+        rows += replace(view, filters=quiet).rates.by(step)
     kinds = KINDS if total["validated"] else ("offensive",)
     return Trend(rows, step, gaps_in(view, watches, since), kinds)

@@ -10,11 +10,13 @@ from babel.numbers import format_decimal
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
+from marqab.facets import NO_LANGUAGE
 from marqab.post import DATASET_PREFIX, now
 from marqab.translation import translations
 from marqab.web.pages.names import NAMES
 
 GAP = "–"
+_NAMED_FACETS = ("dialect", "language", "script", "platform", "category", "label")
 _AGENTS = (
     (("Edg", "Edge"), ("Firefox", "Firefox"), ("Chrome", "Chrome"), ("Safari", "Safari")),
     [(name, name) for name in ("Android", "iPhone", "iPad", "Windows", "Mac", "Linux")],
@@ -69,6 +71,31 @@ class Formats:
         local = _aware(moment).astimezone(ZoneInfo(context["tz"]))
         return f"{self.day(local)}{self._before_time}{local:%H:%M}"
 
+    @pass_context
+    def from_time(self, context: Context, moment: datetime) -> str:
+        """The start of a period: a date alone, if it begins with that day."""
+        local = moment.astimezone(ZoneInfo(context["tz"]))
+        return self.day(local) if _starts_day(local) else self.when(context, moment)
+
+    @pass_context
+    def to_time(self, context: Context, moment: datetime) -> str:
+        """The end of a period: its last day, if it takes in the whole of that."""
+        local = moment.astimezone(ZoneInfo(context["tz"]))
+        return (
+            self.day(local - timedelta(days=1))
+            if _starts_day(local)
+            else self.when(context, moment)
+        )
+
+    @pass_context
+    def value_name(self, context: Context, value: str, facet: str) -> str:
+        """What to call a value of a filter or a split. A name that a team gave stays as it is."""
+        if facet == "group":
+            return context["group_names"]().get(value, value)
+        if (facet, value) == ("language", NO_LANGUAGE):
+            return self._gettext("No words")
+        return self.name(value) if facet in _NAMED_FACETS else value
+
     def ago(self, moment: datetime | str | None) -> str:
         if not moment:
             return GAP
@@ -79,14 +106,22 @@ class Formats:
 
     def filters(self) -> dict[str, Any]:
         amounts = self.number, self.percent, self.interval, self.points
-        times = self.day, self.when, self.ago, self.duration
-        return {method.__name__: method for method in (*amounts, *times, self.name)}
+        times = self.day, self.when, self.from_time, self.to_time, self.ago, self.duration
+        return {
+            method.__name__: method for method in (*amounts, *times, self.name, self.value_name)
+        }
 
 
 def browser(user_agent: str) -> str:
     """As much of a user agent as tells one's own sessions apart."""
     found = (next((name for mark, name in kind if mark in user_agent), "") for kind in _AGENTS)
     return " · ".join(filter(None, found)) or user_agent
+
+
+def _starts_day(local: datetime) -> bool:
+    # Where summer time begins at midnight, a day starts at one.
+    before = (local.astimezone(UTC) - timedelta(microseconds=1)).astimezone(local.tzinfo)
+    return before.date() != local.date()
 
 
 def _aware(moment: datetime | str) -> datetime:

@@ -1,12 +1,13 @@
-"""The overview: what is being said, in which dialects, and whether hate is rising."""
+"""The overview: whom hate is aimed at, where it happens, and whether it is rising."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from marqab.alerts.lifecycle.reading import list_alerts, open_alerts
+from marqab.jobs.rates import ranked
 from marqab.storage.query.events import latest_cursor
 from marqab.storage.query.listing import list_posts
 from marqab.storage.query.rates import totals
@@ -14,32 +15,36 @@ from marqab.storage.query.threads import hottest_threads
 from marqab.storage.query.trends import rising_terms
 from marqab.web.api.alerts import WordingDep
 from marqab.web.dependencies import needs
-from marqab.web.pages.figures import breakdown, main_figures, period_before
+from marqab.web.pages.figures import main_figures, period_before
 from marqab.web.pages.links import query_of, url
 from marqab.web.pages.render import render
 from marqab.web.pages.view import View, ViewDep
 
 router = APIRouter(dependencies=[needs("read")])
 
-Breakdown = Literal["platform", "watch", "subject", "tag", "script", "model"]
-SHOWN = 5
+SHOWN, RANKED, MOST_ROWS = 5, 8, 30
 
 
 @router.get("/")
 def overview(
-    request: Request, view: ViewDep, wording: WordingDep, by: Breakdown = "platform"
+    request: Request, view: ViewDep, wording: WordingDep, by: str = "platform"
 ) -> Response:
     view = view.for_rates()
     store, filters = view.store, view.filters
     if not (view.choices["platform"] or view.choices["watch"]):
         return RedirectResponse(url("/sources", query_of(request)))
+    if by not in view.splits:
+        by = "platform"
     return view.opening(request, "7d") or render(
         request,
         "overview/page.html",
         **_at_a_glance(view),
         wording=wording,
         by=by,
-        groups=breakdown(view, by),
+        split=view.rates.by(by),
+        most_rows=MOST_ROWS,
+        pages=ranked(view.rates.by("watch"), "identity"),
+        furthest=list_posts(store, replace(filters, labels=("hate",)), None, 3, "engagement").posts,
         flagged=list_posts(store, replace(filters, labels=("offensive",)), limit=SHOWN).posts,
         threads=hottest_threads(store, filters, limit=SHOWN),
     )
@@ -61,6 +66,8 @@ def _at_a_glance(view: View) -> dict[str, Any]:
         # Read first, so that a post stored while the figures are counted prompts a redraw.
         "cursor": latest_cursor(store),
         **main_figures(view),
+        "attacked": view.rates.by("group"),
+        "ranked": RANKED,
         "before": totals(store, earlier) if earlier else None,
         "alerts": open_alerts(store, watch, SHOWN),
         "surges": [

@@ -10,7 +10,7 @@ from marqab.errors import NotFoundError
 from marqab.storage.collection.coverage import thread_coverage
 from marqab.storage.query.events import latest_cursor
 from marqab.storage.query.filters import LABEL_VALUES
-from marqab.storage.query.listing import list_posts
+from marqab.storage.query.listing import Sort, list_posts, list_size
 from marqab.storage.query.posts import MOST_IN_THREAD, find_post, get_post, thread_posts
 from marqab.storage.review.incidents import get_incident, list_incidents
 from marqab.web.api.events import Cursor, EventStream
@@ -29,14 +29,20 @@ MOST_CARDS = 10
 
 
 @router.get("")
-def feed(request: Request, view: ViewDep, runtime: RuntimeDep, page: str = "") -> Response:
+def feed(
+    request: Request, view: ViewDep, runtime: RuntimeDep, page: str = "", sort: Sort = "newest"
+) -> Response:
+    if opening := view.opening(request):
+        return opening
     hidden = runtime.classifier().card.experimental
     return render(
         request,
         "posts/feed.html",
         view=view,
         cursor=latest_cursor(view.store),
-        found=list_posts(view.store, view.filters, page, PAGE),
+        found=list_posts(view.store, view.filters, page, PAGE, sort),
+        size=list_size(view.store, view.filters),
+        sort=sort,
         label_values=[value for value in LABEL_VALUES if value.partition(":")[0] not in hidden],
     )
 

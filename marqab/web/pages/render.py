@@ -11,7 +11,10 @@ from jinja2 import Environment, FileSystemLoader
 
 from marqab import labels
 from marqab.alerts.kinds.registry import KINDS
+from marqab.counted import hate_kind
+from marqab.facets import FACETS, STEPS
 from marqab.intervals import share
+from marqab.storage.groups import group_names
 from marqab.translation import LANGUAGES, translations
 from marqab.web.pages.change import change
 from marqab.web.pages.charts import share_scale
@@ -39,7 +42,9 @@ def render_text(request: Request, template: str, **context: Any) -> str:
         "request": request,
         "query": query_of(request),
         "theme": chosen.theme,
-        "tz": chosen.tz,
+        "tz": str(context["view"].zone) if "view" in context else chosen.tz,
+        # A function, since most pages name no group.
+        "group_names": cache(lambda: group_names(request.app.state.runtime.store, chosen.lang)),
         "account": account,
         "is_admin": role == "admin",
         "can_review": role in ("admin", "reviewer"),
@@ -64,6 +69,7 @@ def environment(language: str) -> Environment:
     jinja.filters.update(browser=browser, segment=segment, readable=unquote)
     jinja.filters.update({f.__name__: f for f in (direction, excerpt, highlight, search_hits)})
     jinja.globals.update(lang=language, languages=LANGUAGES, labels=labels, alert_kinds=KINDS)
+    jinja.globals.update(facets={f.name: f for f in FACETS}, steps=STEPS, hate_kind=hate_kind)
     jinja.globals["colon"] = "\u00a0:" if language == "fr" else ":"
     jinja.globals.update(url=url, share=share, share_scale=share_scale, change=change)
     return jinja

@@ -1,11 +1,13 @@
-"""Subjects that the team follows, and the tags on its watches."""
+"""Subjects that the team follows, the groups' names and spellings, and the tags on its watches."""
 
 from fastapi import APIRouter, Request, Response
 
 from marqab.storage.collection.tags import tags_by_watch
+from marqab.storage.groups import list_groups
 from marqab.storage.query.subjects import list_subjects
 from marqab.web.dependencies import needs
 from marqab.web.pages.figures import breakdown
+from marqab.web.pages.preferences import preferences
 from marqab.web.pages.render import render
 from marqab.web.pages.view import ViewDep
 
@@ -14,11 +16,14 @@ router = APIRouter(dependencies=[needs("read")])
 
 @router.get("/subjects")
 def subjects(request: Request, view: ViewDep) -> Response:
-    view = view.for_rates()
+    view, lang = view.for_rates(), preferences(request).lang
     return render(
         request,
         "subjects.html",
         view=view,
+        groups=sorted(
+            list_groups(view.store), key=lambda group: (not group.edited, group.names[lang])
+        ),
         subjects=list_subjects(view.store),
         mentions=breakdown(view, "subject"),
         tagged=breakdown(view, "tag"),

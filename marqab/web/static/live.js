@@ -40,11 +40,32 @@ function connect() {
 function insert(card) {
   const feed = document.querySelector("[data-feed]");
   if (!feed || isInUse(feed)) return;
-  feed.querySelector(`[data-post="${CSS.escape(card.dataset.post)}"]`)?.remove();
-  feed.querySelector(".empty")?.remove();
-  const older = [...feed.children].find((other) => +other.dataset.time <= +card.dataset.time);
-  feed.insertBefore(card, older ?? null);
-  if (feed.children.length > feed.dataset.feed) feed.lastElementChild.remove();
+  const known = feed.querySelector(`[data-post="${CSS.escape(card.dataset.post)}"]`);
+  const leaving = known ?? (feed.children.length >= feed.dataset.feed ? feed.lastElementChild : null);
+  if (leaving && isBeingRead(leaving)) return;
+  steadily(() => {
+    leaving?.remove();
+    feed.querySelector(".empty")?.remove();
+    const older = [...feed.children].find((other) => +other.dataset.time <= +card.dataset.time);
+    feed.insertBefore(card, older ?? null);
+  });
+}
+
+// At the top of a wide screen, a reader is watching for new posts, and wants to see them arrive.
+const isWatching = () => scrollY === 0 && !matchMedia("(pointer: coarse)").matches;
+
+function isBeingRead(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return !isWatching() && bottom > 0 && top < innerHeight;
+}
+
+// Makes a change, and scrolls so that what is on the screen stays where it was. Not every browser does.
+function steadily(change) {
+  const anchor = [...document.querySelectorAll("[data-feed] > .post")].find(isBeingRead) ?? [...document.querySelectorAll("[data-live]")].find(isBeingRead);
+  const before = anchor?.getBoundingClientRect().top;
+  change();
+  const after = anchor?.isConnected ? anchor : document.getElementById(anchor?.id);
+  if (after) scrollBy(0, after.getBoundingClientRect().top - before);
 }
 
 // A button that is replaced while it is pressed would lose the click.
@@ -64,7 +85,8 @@ async function redraw() {
   if (isPaused()) return;
   for (const region of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(region.id);
-    if (fresh && !isInUse(region) && !fresh.isEqualNode(region)) replace(region, fresh, asked.cursor !== cursor);
+    const isHeld = isInUse(region) || [...region.querySelectorAll("[data-feed] > .post, .readout a:not([hidden])")].some(isBeingRead);
+    if (fresh && !isHeld && !fresh.isEqualNode(region)) steadily(() => replace(region, fresh, asked.cursor !== cursor));
   }
   drawn = asked;
   if (source?.readyState === EventSource.CLOSED) connect();

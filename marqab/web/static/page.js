@@ -81,12 +81,32 @@ document.addEventListener("keydown", (event) => {
   next.focus();
 });
 
+function readOut(mark) {
+  mark.closest("figure").querySelector(".readout span").textContent = mark.getAttribute("aria-label");
+}
+
+let isTouching = false;
+document.addEventListener("pointerdown", ({ pointerType }) => (isTouching = pointerType !== "mouse"));
+document.addEventListener("keydown", () => (isTouching = false));
+
 for (const type of ["pointerover", "focusin"]) {
-  document.addEventListener(type, ({ target }) => {
-    const mark = target.closest?.("[data-marks] > a");
-    if (mark) mark.closest("figure").querySelector(".readout").textContent = mark.getAttribute("aria-label");
+  document.addEventListener(type, ({ target, pointerType }) => {
+    const mark = target.closest?.("[data-marks] > a[href]");
+    if (mark && pointerType !== "touch") readOut(mark);
   });
 }
+
+// A finger cannot point without pressing, so a tap shows a mark's figures and a link to its posts.
+document.addEventListener("click", (event) => {
+  const mark = event.target.closest("[data-marks] > a[href]");
+  for (const chosen of document.querySelectorAll("[data-marks] > .chosen")) chosen.classList.remove("chosen");
+  for (const link of document.querySelectorAll(".readout a")) link.hidden ||= link !== event.target;
+  if (!mark || !isTouching) return;
+  event.preventDefault();
+  mark.classList.add("chosen");
+  readOut(mark);
+  Object.assign(mark.closest("figure").querySelector(".readout a"), { href: mark.getAttribute("href"), hidden: false });
+});
 
 function reveal(veil) {
   const text = veil.querySelector(".post-text");
