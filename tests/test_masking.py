@@ -28,6 +28,15 @@ from tests.storage.samples import WordModel, post
         ("هذا٠٧٧٠١٢٣٤٥٦٧ و 06.12.34.56.78 و 71 123 456", "هذا[phone] و [phone] و [phone]"),
         ("(03/123456 - 03/654321)", "([phone])"),
         ("اتصل على 555-0100 أو wa.me/9613123456", "اتصل على [phone] أو wa.me/[phone]"),
+        ("@rené_d tiktok.com/%40nadia", "@user tiktok.com/@user"),
+        ("hélène.dupré@a.example N(AT)A.ORG ?to=nadia%40a.org", "[email] [email] ?to=[email]"),
+        (
+            "facebook.com/people/Nadia-H/1000123/ facebook.com/profile.php?id=1000123 t.me/s/nadia",
+            "facebook.com/people/@user/ facebook.com/profile.php?id=@user t.me/s/@user",
+        ),
+        ("linkedin.com/in/nadia-h fb.com/nadia-h-12", "linkedin.com/in/@user fb.com/@user"),
+        ("٠٥٠ـ١٢٣ـ٤٥٦٧ و 0100_123_4567 و رقمو 98.123.456", "[phone] و [phone] و رقمو [phone]"),
+        ("https://wa.me/+9613123456/ 20 260 105", "https://wa.me/[phone]/ [phone]"),
         ("يوم 25/01/2026 0612345678", "يوم 25/01/2026 [phone]"),
     ],
 )
@@ -43,6 +52,10 @@ def test_handles_and_contact_details_are_masked(text, masked):
         "سرقوا 25 000 000 و 12.345.678 و 12345678 دينار و 1,234,567,891",
         "نال 1234567 في 1 2 3 4 5 6 7 8 عند 33.8937913 v 2026.20.6.1",
         "https://news.example/2026/01/05/12345678 x.com/i/status/1790000000000000111",
+        "#لبنان_20191017 و ٠٥ ٠١ ٢٠٢٦ و 05-07/01/2026 من 08.00 - 17.00 بقانون رقم 1234/2020",
+        "السعر 12500500 أو 1500-2500 أو 12 345 678 ل.ل أو +1500000 دولار أو 1 234 567 890",
+        "مواقع التواصل 2019-2020 وسعر الهاتف 15000000 ليرة، la télé 2019-2020",
+        "id=1234567890 AB12345678CD 123456789012345 hhh 5555555555",
         "1790000000000000111 @ بيروت",
     ],
 )

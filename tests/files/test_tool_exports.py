@@ -271,3 +271,29 @@ def test_a_social_sites_page_is_not_stored_as_one_article(read):
     page = f'<html><link rel="canonical" href="https://www.facebook.com/1"><p>Nadia {TEXT}</p>'
     with pytest.raises(FileError, match="saved page of a social site"):
         read("a.html", page)
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "2026-01-25 14 h 00 - ",
+        "25/1/26, 2:00 p.\u00a0m. - ",
+        "25/1/2026، 2:00 بعد الظهر - ",
+        "25/01/2026, 2:00 in the afternoon - ",
+        "[2:00 PM, 1/25/2026] ",
+        "[\u200f25\u200f/1\u200f/2026، 2:00:00 م] ",
+    ],
+)
+def test_whatsapp_in_other_languages_keeps_no_names_or_stand_ins(read, start):
+    entries = [
+        'Abu "Ali": [25/01, 10:00] Nadia Example: نعم',
+        "Sami: Nadia Example.vcf (file attached)",
+        "Sami: location: https://maps.google.com/?q=33.89,35.50",
+        "Sami: \u200fلم يتم إدراج الصورة",
+        "Sami: regarde \u200eimage absente",
+    ]
+    found = captures(read("a.txt", "\n".join(start + e for e in entries), timezone="Asia/Beirut"))
+    assert [(c.text, c.created_at) for c in found] == [
+        ("[25/01, 10:00] @user: نعم", NOON),
+        ("regarde", NOON),
+    ]

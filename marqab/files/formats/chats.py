@@ -13,17 +13,42 @@ from marqab.translation import Message
 _MARKS = "\ufeff\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069"
 _GAP = rf"[\s{_MARKS}]"
 _DAY = rf"\d{{1,4}}{_GAP}?[/.-] ?\d\d?{_GAP}?[/.-] ?\d{{1,4}}"
-_HALF = r"(?:[AaPp]\.? ?[Mm]\.?|ص|م|صباح\S{0,2}|مساء\S?)"
-_STAMP = rf"{_DAY}(?:[,،à]|{_GAP}){{1,4}}\d\d?[:.h]\d\d(?:[:.]\d\d)?{_GAP}{{0,2}}{_HALF}?"
+_TIME = r"\d\d?(?:[:.h]| h )\d\d(?:[:.]\d\d)?"
+# Words for the part of the day, which differ with the phone's language.
+_PART = rf"(?:{_GAP}{{0,2}}[^\W\d][^\d\n,،:\[\]–-]{{0,18}}?)?"
+_STAMP = rf"{_DAY}(?:[,،à]|{_GAP}){{1,4}}{_TIME}{_PART}|{_TIME}{_PART}[,،] {_GAP}?{_DAY}"
 # An iPhone puts the time in brackets, and Android puts a dash after it.
 _MESSAGE_START = re.compile(
     rf"{_GAP}{{0,3}}(?:\[{_GAP}?({_STAMP})\]|({_STAMP}){_GAP}{{1,2}}[-–])\s"
 )
-_SENDER = re.compile(r'([^:"“«\n]{1,80}?)\s?:(?:\s|$)')
+_STAMP_PARTS = re.compile(
+    rf"(?=(?:.*?[,،] )??({_DAY}))(?:\1\D+)?(\d+)\D+(\d\d)(?:[:.](\d\d))?([^,،]*)"
+)
+_MORNING = re.compile(r"a\W*m\b|\bص|فجر|morning|morgens|vorm", re.IGNORECASE)
+_LATER = re.compile(r"p\W*m\b|م|ظهر|noon|evening|abends|mittags|nachm", re.IGNORECASE)
+_NIGHT = re.compile(r"ليل|night|nachts")
+# A notice may quote a group's name, but a sender's own quotation marks close before the colon.
+_SENDER = re.compile(r'((?:[^:"“«\n]|["“«][^:"”»\n]{1,30}["”»]){1,80}?)\s?:(?:\s|$)')
+# The header that WhatsApp gives each message when several are copied into another.
+_PASTED_SENDER = re.compile(r"(?m)^(\[[^\]\n]{0,20}\d:\d\d[^\]\n]{0,20}\] )[^:\n]{1,80}(?=: )")
 _STAND_IN = re.compile(
-    r"<[^<>\n]{1,80}>|\S{1,80}\.\w{2,4} \([^()\n]{1,30}\)|^(?:null|This message was deleted\.?"
-    r"|You deleted this message\.?|Ce message a été supprimé\.?|Vous avez supprimé ce message\.?"
-    r"|تم حذف هذه الرسالة\.?|لقد حذفت هذه الرسالة\.?|(?:image|video|audio|sticker|GIF) omitted)$"
+    r"<[^<>\d\n][^<>\n]{0,80}>|[^\n]{1,80}\.[a-z]\w{1,3} \([^()\n]{0,15}(?:attached|joint|مرفق)\)"
+    r"|\S{1,80}\.\w{2,4} \([^()\n]{1,30}\)|\w+ ?: https://maps\.google\.com/\?q=\S+"
+    r"|(?:null|This message was deleted|You deleted this message|Waiting for this message"
+    r"|Missed (?:voice|video) call|Appel (?:vocal|vidéo) manqué|مكالمة (?:صوتية|فيديو) فائتة"
+    r"|Ce message a été supprimé|Vous avez supprimé ce message"
+    r"|(?:تم حذف|لقد حذفت|حذفت) هذه الرسالة|(?:image|video|audio|sticker|GIF) omitted)\.?"
+)
+# An iPhone's words after a caption, or after a document's name.
+_ATTACHMENT = re.compile(
+    r"^[^\n]{1,200}\.\w{3,4}(?: • [^\n]{1,20})? [\u200e\u200f]document [^\n]{1,12}$"
+    r"|[\u200e\u200f](?:<[^<>\n]{1,200}>|\w{1,12} (?:omitted|absente?|omise?)"
+    r"|لم يتم إدراج [^\n]{1,20})"
+)
+# An iPhone puts a direction mark before its own words. People's Arabic may start with the
+# right-to-left one too, so there the words must also be a notice's.
+_IPHONE_NOTICE = re.compile(
+    r"\u200f?\u200e|\u200f(?:الرسائل والمكالمات|[أا]ضاف|أضفت|أزال|أنشأ|انضم|غادر|غيّر|تغيّر|قام)"
 )
 _EDITED = re.compile(rf"{_GAP}{{0,3}}<[^<>\n]{{0,30}}(?:edited|modifié|تعديل)[^<>\n]{{0,30}}>$")
 _WHATSAPP = Layout("WhatsApp chat", platform="whatsapp")
@@ -73,8 +98,7 @@ def _whatsapp_rows(lines: Iterable[str], is_iphone: bool) -> Iterator[Row]:
             continue
         senders.add(sender := re.sub(f"[{_MARKS}]", "", found[1]).strip("~ \u202f"))
         text = body[found.end() :]
-        # An iPhone puts a left-to-right mark before its own words.
-        text = "" if is_iphone and text.lstrip("\u200f")[:1] == "\u200e" else _written(text)
+        text = "" if is_iphone and _IPHONE_NOTICE.match(text) else _written(text)
         if "@" in text:
             text = mask_names(text, [name for name in senders if f"@{name}" in text])
         yield text_row(place, text, {"date": stamp, "author": sender, "text": text})
@@ -87,11 +111,7 @@ def _whatsapp_entries(lines: Iterable[str]) -> Iterator[tuple[int, str, str]]:
         if start := _MESSAGE_START.match(line):
             if first:
                 yield first, stamp, "".join(parts)
-            stamp = re.sub(
-                r"(?<=[ ,])(\d\d?)\.(\d\d)(?:\.\d\d)?(?![\d.])",
-                r"\1:\2",
-                start[start.lastindex or 0],
-            )
+            stamp = _plain_stamp(start[start.lastindex or 0])
             first, parts, length, line = place, [], 0, line[start.end() :]
         parts.append(line)
         if (length := length + len(line)) > MAX_LINE_LENGTH:
@@ -100,12 +120,25 @@ def _whatsapp_entries(lines: Iterable[str]) -> Iterator[tuple[int, str, str]]:
         yield first, stamp, "".join(parts)
 
 
+def _plain_stamp(written: str) -> str:
+    """The day as it was written, and the time on a 24-hour clock."""
+    if not (found := _STAMP_PARTS.match(written)):
+        return written
+    day, hour, minute, second, part = found.groups("00")
+    is_night = _NIGHT.search(part)
+    if _MORNING.search(part) or (is_night and int(hour) % 12 < 6):
+        hour, part = str(int(hour) % 12), ""
+    elif is_night or _LATER.search(part):
+        hour, part = str(int(hour) % 12 + 12), ""
+    return f"{day} {hour}:{minute}:{second}{part}"
+
+
 def _written(text: str) -> str:
     """What the sender typed, without WhatsApp's words for a picture, a deletion or an edit."""
     first, _, rest = _EDITED.sub("", text.strip()).partition("\n")
     is_stand_in = _STAND_IN.fullmatch(first.strip("\u200e\u200f "))
     text = rest if is_stand_in else f"{first}\n{rest}"
-    return re.sub(r"\u200e(?:<[^<>\n]{1,200}>|\w{1,12} omitted)", "", text).strip()
+    return _PASTED_SENDER.sub(rf"\1{USER}", _ATTACHMENT.sub("", text.strip())).strip()
 
 
 def _telegram_rows(page: str) -> Iterator[Row]:
@@ -136,6 +169,8 @@ def _telegram_rows(page: str) -> Iterator[Row]:
 def _telegram_text(block: Any) -> str:
     for line_break in block.iter("br"):
         line_break.text = "\n"
+    for quotation in block.iter("blockquote", "pre"):
+        quotation.text, quotation.tail = f"\n{quotation.text or ''}", f"\n{quotation.tail or ''}"
     for tagged in block.xpath(".//a[contains(@onclick, 'MentionName')]"):
         tagged.clear(keep_tail=True)
         tagged.text = USER
