@@ -1,14 +1,20 @@
+import json
 from dataclasses import asdict
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sqlalchemy import select
 
 from marqab.masking import mask
-from marqab.post import Capture
+from marqab.post import Capture, now
 from marqab.pseudonyms import Pseudonymiser
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.posts import get_post, iter_posts
+from marqab.storage.schema import ensure_schema
+from marqab.storage.sql import raw, update_rows
+from marqab.storage.store import set_state
+from marqab.storage.tables import posts
 from marqab.stream.process import Processor
 from tests.storage.samples import WordModel, post
 
@@ -101,3 +107,22 @@ def test_a_post_stored_with_a_number_loses_it_when_seen_again_and_is_no_edit(sto
     (stored,) = iter_posts(store, Filters())
     assert (written.known, stored["text"]) == (1, "@newsdesk رقمي [phone]")
     assert get_post(store, stored["pk"])["versions"] == []
+
+
+def test_an_upgrade_masks_what_was_stored_as_written(store):
+    written = "@newsdesk .@nadia 03123456 ثم"
+    process = Processor(store, WordModel()).process
+    process([post(1, "nadia@a.org", parent_id="@nadia", url="https://x.com/nadia/status/1")])
+    process([post(1, written, edited_at=now())])
+    passages = [{"start": written.index("ثم"), "end": len(written)}]
+    with store.write() as connection:
+        result = json.loads(connection.scalar(select(raw(posts.c.result))))
+        changes = [(json.dumps(result | {"passages": passages}), 1)]
+        update_rows(connection, posts, ["result", "pk"], changes)
+        set_state(connection, "masked_as", None)
+    ensure_schema(store)
+    found = get_post(store, 1)
+    assert found["text"] == "@newsdesk .@user [phone] ثم" and "nadia" not in str(found)
+    assert [found["text"][each["start"] : each["end"]] for each in found["passages"]] == ["ثم"]
+    assert not list(iter_posts(store, Filters(search="03123456")))
+    assert not any(b"nadia" in file.read_bytes() for file in store.settings.home.glob("*.db*"))

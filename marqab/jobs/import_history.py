@@ -1,20 +1,21 @@
 """Matching an import's rows with those of earlier imports, and recording them in turn."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from sqlalchemy import Connection
 
-from marqab.files.fields.identity import Survey, text_and_id_digests
+from marqab.files.fields.identity import Survey
 from marqab.files.fields.twins import Earlier, Twins
-from marqab.post import DATASET_PREFIX, Capture, Post
+from marqab.jobs.older_datasets import record_older_datasets
+from marqab.post import DATASET_PREFIX, Post
 from marqab.storage.columns import EPOCH
-from marqab.storage.keys import pseudonymiser_for
 from marqab.storage.store import Store
 from marqab.storage.write import imports as records
-from marqab.storage.write.datasets import CONTENT_ID, Dataset, dataset_for, dataset_names, name_from
-from marqab.storage.write.imports import FINGERPRINT, Fingerprints, PostKey
+from marqab.storage.write.datasets import Dataset, Stored, dataset_for, dataset_names, name_from
+from marqab.storage.write.imports import Fingerprints, PostKey
 from marqab.translation import Message
 
 
@@ -23,15 +24,19 @@ class History:
 
     def __init__(self, store: Store, found: Survey, file: str, chosen: str | None) -> None:
         self._store, self._file, self._rows = store, Path(file).name, found.fingerprints
-        self._pseudonymiser = pseudonymiser_for(store)
+        record_older_datasets(store)
         self.twins = Twins(found)
         self._added = [np.zeros(0, np.uint64)]
         self.platforms: set[str] = set()
         self.number: int | None = None
         self._seen_until = EPOCH
+        self._numbers: list[int] = []
+        self._older_namesake: str | None = None
+        # For each watch, the posts that are under it only because earlier imports put them there.
+        self._given: dict[str, set[int]] = {}
         with store.read() as connection:
             known = dataset_names(connection)
-            for earlier in self._earlier(connection, chosen, known):
+            for earlier in self._earlier(connection, chosen):
                 self.twins.compare(earlier)
             self.twins.finish()
             self._find_posts(connection)
@@ -45,7 +50,9 @@ class History:
         self.ignores_ids = self.twins.is_renumbered and self.dataset in known
 
     def twin_of(self, place: int) -> PostKey | None:
-        return self._posts.get(int(self.twins.keys[place])) if self.is_loose(place) else None
+        return (
+            self._posts.get(int(self.twins.keys[place])) if self.twins.is_adopted[place] else None
+        )
 
     def is_loose(self, place: int) -> bool:
         return bool(self._rows["loose"][place])
@@ -61,6 +68,20 @@ class History:
         doubts = self.twins.doubted_datasets
         if self._dataset.resembles and not self.twins.keys.any():
             doubts.add(self._dataset.resembles)
+        if (self.twins.is_adopted & ~self._rows["loose"]).any():
+            yield Message(
+                "Rows that were imported before with no platform or id stay as they were stored. "
+                "To change that, remove their dataset and import this file again."
+            )
+        # A chat was once read as plain lines, which no longer match its messages.
+        has_platform = f"{DATASET_PREFIX}{self.dataset}" not in self.platforms
+        if has_platform and self._older_namesake not in (None, self.dataset, *doubts):
+            yield Message(
+                'An earlier Marqab imported a file of this name as the dataset "{other}". If it '
+                "is this file, remove that dataset, or its posts count twice.",
+                other=self._older_namesake,
+                cli="See `marqab dataset remove`.",
+            )
         for other in sorted(doubts - {self.dataset}):
             yield Message(
                 'Some rows have the texts of rows in the dataset "{other}", and were counted as '
@@ -76,6 +97,7 @@ class History:
         """A batch's record. A row with no post here is the twin of an erased one."""
         rows = self._rows[places.start : places.stop].copy()
         rows["key"] = self.twins.keys[places.start : places.stop]
+        rows["loose"] |= self.twins.is_adopted[places.start : places.stop]
         at = [place - places.start for place in posts]
         rows["key"][at] = np.array([records.key_digest(*p.key) for p in posts.values()], np.uint64)
         rows["added"][at] = [post.key in new for post in posts.values()]
@@ -102,40 +124,42 @@ class History:
         facts = {"posts": new, "platforms": self.platforms, "seen_until": self._seen_until}
         records.change_record(connection, self.number, **facts)
 
+    def record_watches(
+        self, connection: Connection, posts: list[Post], stored: dict[PostKey, Stored]
+    ) -> None:
+        """Note the watches that an undo takes back: all but those a post has from elsewhere."""
+        given = defaultdict(list)
+        for post in posts:
+            for watch in post.watches:
+                key = records.key_digest(*post.key)
+                had_it = post.key in stored and watch in stored[post.key].watches
+                if had_it and watch not in self._given:
+                    self._given[watch] = records.given_keys(connection, watch, self._numbers)
+                if not had_it or key in self._given[watch]:
+                    given[watch].append(key)
+        if self.number:
+            records.add_watches(connection, self.number, given)
+
     def finish(self) -> None:
         if self.number:
             with self._store.write(exclusive=True) as connection:
                 records.finish_record(connection, self.number, self.dataset)
 
-    def _earlier(
-        self, connection: Connection, chosen: str | None, datasets: set[str]
-    ) -> Iterator[Earlier]:
-        imports = records.read_imports(connection)
-        for each in imports:
+    def _earlier(self, connection: Connection, chosen: str | None) -> Iterator[Earlier]:
+        for each in records.read_imports(connection):
+            self._numbers.append(each.number)
             rows = records.read_fingerprints(connection, each.number)
             self._added.append(rows["key"][rows["added"]])
             is_chosen = each.dataset == chosen
             is_namesake = is_chosen or Path(each.file).stem == Path(self._file).stem
-            yield Earlier(each.dataset, rows, is_namesake, is_chosen, each.platforms)
-        name = chosen or name_from(Path(self._file).stem)
-        if name in datasets - {each.dataset for each in imports}:
-            home = f"{DATASET_PREFIX}{name}"
-            yield Earlier(name, self._unrecorded(connection, home), True, bool(chosen), (home,))
-
-    def _unrecorded(self, connection: Connection, platform: str) -> Fingerprints:
-        """What can be told of a dataset from the first release, which recorded no rows."""
-        rows = []
-        for key, post in records.stored_keys(connection, [platform], "text"):
-            own_id = "" if CONTENT_ID.fullmatch(post.id) else post.id
-            capture = Capture(platform="", id=own_id, text=post.text)
-            rows.append(
-                (0, *text_and_id_digests(capture, self._pseudonymiser), 0, key, True, False)
-            )
-        return np.array(rows, FINGERPRINT)
+            earlier = Earlier(each.dataset, rows, is_namesake, is_chosen, each.platforms)
+            if earlier.is_rebuilt and each.dataset == name_from(Path(self._file).stem):
+                self._older_namesake = each.dataset
+            yield earlier
 
     def _find_posts(self, connection: Connection) -> None:
         """A twin that is neither stored nor erased was never sent, or is still in Kafka."""
-        wanted = set(self.twins.keys[self._rows["loose"]].tolist()) - {0}
+        wanted = set(self.twins.keys[self.twins.is_adopted].tolist()) - {0}
         stored = records.stored_keys(connection, self.twins.platforms) if wanted else ()
         self._posts = {key: (post.platform, post.id) for key, post in stored if key in wanted}
         self._erased = wanted & records.erased_keys(connection) if wanted else set()

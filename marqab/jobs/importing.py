@@ -194,6 +194,8 @@ class _Import:
                     continue
                 is_first = self._give_key(row.capture, place)
                 posts[place] = self._protect(row.capture, row.watch)
+                # The first release stored ids that `protect` would now replace.
+                _, posts[place].id = self._history.twin_of(place) or posts[place].key
                 if is_first:
                     firsts[place] = posts[place]
         allowed, stored = compare_with_stored(self._store, list(firsts.values()))
@@ -205,6 +207,7 @@ class _Import:
         prints = self._history.fingerprints(range(start, self._place), posts, {p.key for p in new})
         with self._store.write() as connection:
             self._history.record(connection, prints, list(posts.values()), self._new)
+            self._history.record_watches(connection, list(posts.values()), stored)
             if dates:
                 correct_dates(connection, dates)
         counts.update(

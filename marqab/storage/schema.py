@@ -14,6 +14,8 @@ from marqab.storage.sql import is_postgres
 from marqab.storage.state_keys import STORE_ID
 from marqab.storage.store import Store, set_state
 from marqab.storage.tables import metadata
+from marqab.storage.upkeep.erasure import scrub
+from marqab.storage.upkeep.remasking import is_masked, mask_again
 from marqab.storage.write.recount import derive_again, is_up_to_date
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -49,7 +51,7 @@ def ensure_schema(store: Store) -> None:
     """Create or upgrade the tables in one transaction, so that a failure changes nothing."""
     *older, latest = revisions()
     with store.read() as connection:
-        if _revision(connection) == latest and is_up_to_date(connection):
+        if _revision(connection) == latest and is_up_to_date(connection) and is_masked(connection):
             return
     with store.write(exclusive=True) as connection:
         revision = _revision(connection)
@@ -60,6 +62,9 @@ def ensure_schema(store: Store) -> None:
         elif revision != latest:
             raise MarqabError("This store was upgraded by a newer Marqab: upgrade this one too.")
         derive_again(connection)
+        has_masked = mask_again(connection)
+    if has_masked:
+        scrub(store)
 
 
 def start_again(connection: Connection, revision: str) -> MetaData:

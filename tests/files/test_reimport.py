@@ -16,7 +16,9 @@ from marqab.storage.query.filters import Filters
 from marqab.storage.query.posts import iter_posts
 from marqab.storage.query.rates import rates, totals
 from marqab.storage.review.incidents import mark_incident
+from marqab.storage.store import set_state
 from marqab.storage.write.imports import imports
+from marqab.storage.write.recount import check_rollups
 from tests.storage.samples import post, put
 
 
@@ -51,13 +53,56 @@ def test_corrected_options_correct_the_dates(store, load, save, start):
     assert [len(each.imports) for each in datasets.list_datasets(store)] == [1]
 
 
+def as_first_released(store):
+    """Its imports left no records."""
+    with store.write() as connection:
+        connection.execute(imports.delete())
+        set_state(connection, "older_datasets_recorded", None)
+
+
+@pytest.mark.parametrize("ids", [None, 1])
+def test_the_first_releases_datasets_are_known_under_any_name(store, load, ids):
+    load("a.csv", sheet([2, 3, 4], ids))
+    load("b.csv", sheet([12, 13, 14], ids))
+    as_first_released(store)
+    copy = load("copy.csv", sheet([2, 3, 4], ids), options=ReadOptions(timezone="Asia/Beirut"))
+    assert (copy.new, copy.redated, copy.dataset) == (0, 3, "a")
+    assert load("longer.csv", sheet([11, 12, 13, 14], ids)).new == 1
+    assert len(stored(store)) == 7
+
+
+def test_a_platform_given_later_does_not_count_a_file_again(sqlite_store, load_into):
+    load, content = load_into(sqlite_store), sheet([1, 2, 3], 1790000000000000111)
+    load("a.csv", content)
+    for _ in range(2):
+        again = load("a.csv", content, options=ReadOptions(platform="x"))
+        assert again.new == 0 and "stay as they were stored" in again.notes[0]
+    datasets.remove_dataset(sqlite_store, "a")
+    assert load("a.csv", content, options=ReadOptions(platform="x")).platforms == ["x"]
+
+
+def test_undoing_takes_back_only_the_watches_that_no_one_else_gave(store, load):
+    def watches():
+        return [post["watches"] for post in stored(store)]
+
+    put(store, post(1, "أ", watches=("news",)), post(2, "ب"), post(3, "ج"))
+    rows = "id,platform,text\n1,x,أ\n2,x,ب\n3,x,ج\n"
+    load("a.csv", rows, watch="news")
+    load("a.csv", rows, watch="typo")
+    load("b.csv", "id,platform,text\n3,x,ج\n4,x,د\n", watch="news", dataset="b")
+    datasets.remove_dataset(store, "a")
+    assert watches() == [["news"], [], ["news"], ["news"]]
+    datasets.remove_dataset(store, "b")
+    assert watches() == [["news"], [], []]
+    assert check_rollups(store).wrong == 0
+
+
 @pytest.mark.parametrize("recorded", [True, False])
 def test_dates_corrected_in_the_file_itself(sqlite_store, load_into, recorded):
     load = load_into(sqlite_store)
     load("a.csv", sheet([1, 2, 3]))
     if not recorded:
-        with sqlite_store.write() as connection:
-            connection.execute(imports.delete())
+        as_first_released(sqlite_store)
     assert load("a.csv", sheet([1, 2, 3], date="2026-02-{:02} 10:15")).redated == 3
     other = load("march.csv", sheet([1, 2, 3], date="2026-03-{:02} 10:15"))
     assert other.new == 3 and 'dataset "a"' in other.notes[0]

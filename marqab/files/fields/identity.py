@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass
 from datetime import timedelta
+from html import unescape
 
 import numpy as np
 
 from marqab.files.records import Reading, Row
-from marqab.masking import LONE_HANDLE, USER, mask_names
+from marqab.masking import LONE_HANDLE, USER, mask, mask_names
 from marqab.post import DATASET_PREFIX, Capture
 from marqab.pseudonyms import Pseudonymiser
 from marqab.storage.write.imports import FINGERPRINT, Fingerprints, PostKey, key_digest
@@ -18,7 +19,7 @@ from marqab.translation import Message
 
 # Shorter ids are often only the numbers of a sheet's rows.
 SHORTEST_REAL_ID = 7
-_DIGESTS = ("cells", "text", "id", "context")
+_DIGESTS = ("cells", "context", "text", "id")
 
 
 @dataclass
@@ -31,6 +32,8 @@ class Survey:
     fingerprints: Fingerprints
     # For each of those, whether more than its text marks it out: a time, an author or a real id.
     is_distinct: Fingerprints
+    # For each of those, the minute of writing, or 0.
+    minutes: Fingerprints
     # It has no ids, or only 1, 2, 3, which change when a row is added at the top.
     is_unnumbered: bool
     has_real_ids: bool
@@ -55,16 +58,19 @@ def survey(reading: Reading, pseudonymiser: Pseudonymiser) -> Survey:
         elif capture.id:
             has_other_ids = True
     prints = np.zeros(len(flags) // 2, FINGERPRINT)
-    for place, name in enumerate(_DIGESTS):
-        prints[name] = np.frombuffer(parts, np.uint64)[place :: len(_DIGESTS)]
+    *columns, minutes = np.frombuffer(parts, np.uint64).reshape(-1, len(_DIGESTS) + 1).T
+    for name, column in zip(_DIGESTS, columns, strict=True):
+        prints[name] = column
     prints["loose"], is_distinct = np.frombuffer(flags, bool).reshape(-1, 2).T
     counts_rows = max(numbers, default=0) <= len(digests) + 1 and min(numbers, default=0) <= 2
-    return Survey(digests, prints, is_distinct, counts_rows and not has_other_ids, has_real_ids)
+    is_unnumbered = counts_rows and not has_other_ids
+    return Survey(digests, prints, is_distinct, minutes.copy(), is_unnumbered, has_real_ids)
 
 
-def text_and_id_digests(capture: Capture, pseudonymiser: Pseudonymiser) -> tuple[int, int]:
-    digest = pseudonymiser.quick_digest
-    return digest(_plain(capture)), digest(capture.platform, capture.id)
+def stored_digests(capture: Capture, pseudonymiser: Pseudonymiser) -> tuple[int, int, int]:
+    """Its text, id and time, in forms that a row and the post stored from it agree on."""
+    digest, masked = pseudonymiser.quick_digest, mask(unescape(capture.text), capture.names)
+    return digest(_tidy(masked)), digest(capture.id), int(_minute(capture) or 0) % 2**64
 
 
 def _digests(row: Row, capture: Capture, text: str, pseudonymiser: Pseudonymiser) -> list[int]:
@@ -73,9 +79,8 @@ def _digests(row: Row, capture: Capture, text: str, pseudonymiser: Pseudonymiser
     about = (_minute(capture), capture.author_id, capture.thread_id, row.watch)
     return [
         digest(home, text, *(str(cell) for cell in row.values.values() if cell not in ("", None))),
-        digest(text),
-        digest(capture.platform, capture.id),
         digest(home, *map(str, about)),
+        *stored_digests(capture, pseudonymiser),
     ]
 
 
@@ -175,5 +180,8 @@ def _minute(capture: Capture) -> float | None:
 
 def _plain(capture: Capture) -> str:
     # Stored ids derive from this, so it must not follow changes to `mask` or to the watches.
-    text = LONE_HANDLE.sub(USER, mask_names(capture.text, capture.names))
+    return _tidy(LONE_HANDLE.sub(USER, mask_names(capture.text, capture.names)))
+
+
+def _tidy(text: str) -> str:
     return unicode_form("NFC", " ".join(text.split()))

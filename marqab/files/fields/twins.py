@@ -30,6 +30,11 @@ class Earlier:
     is_chosen: bool
     platforms: tuple[str, ...]
 
+    @property
+    def is_rebuilt(self) -> bool:
+        """Its rows were made from stored posts, so their cells and authors are not known."""
+        return not self.rows["cells"].any()
+
 
 class Twins:
     """Give `compare` each earlier import in turn, and then call `finish`."""
@@ -40,6 +45,8 @@ class Twins:
         self.keys = np.zeros(len(self._rows), np.uint64)
         # The row is written exactly as its twin was, and is now read another way.
         self.is_reread = np.zeros(len(self._rows), bool)
+        # The row or its twin lacks a platform or an id, so it must take its twin's key.
+        self.is_adopted = np.zeros(len(self._rows), bool)
         # The row's twin had another id, so the file's ids say nothing.
         self.is_renumbered = False
         # The dataset of a file of which this one is a copy, whether longer or shorter.
@@ -55,10 +62,10 @@ class Twins:
         if not np.isin(self._rows["text"], known["text"]).any():
             return
         twin = np.full(len(self._rows), -1)
-        for digests in self._ways_to_match(known):
+        for digests in self._ways_to_match(earlier):
             self._pair(twin, known, *digests)
-        own, theirs = (np.sort(_mixed(rows, "text", "id")) for rows in (self._rows, known))
-        if np.array_equal(own, theirs):
+        own, theirs = (_by_occurrence(_mixed(rows, "text", "id")) for rows in (self._rows, known))
+        if np.isin(own, theirs).sum() >= _COPIED_SHARE * max(len(own), len(theirs)):
             self._same_texts.append(earlier)
         self._settle(earlier, twin)
 
@@ -70,7 +77,8 @@ class Twins:
         own = _mixed(self._rows, "text", "id")
         for earlier in self._same_texts:
             known, twin = earlier.rows, np.full(len(own), -1)
-            is_named = earlier.is_namesake and len(np.unique(own)) >= _SHORTEST_RUN
+            is_named = earlier.is_namesake or earlier.is_rebuilt
+            is_named = is_named and len(np.unique(own)) >= _SHORTEST_RUN
             if is_named or 2 * np.isin(self.keys, known["key"]).sum() > len(own):
                 self._pair(twin, known, own, _mixed(known, "text", "id"))
                 self._accept(earlier, twin, twin >= 0)
@@ -88,18 +96,24 @@ class Twins:
         if earlier.is_chosen or self._is_overlap(paired, share, len(known)):
             sure = paired
             self.home = self.home or (earlier.dataset if share >= _COPIED_SHARE else None)
+        elif earlier.is_rebuilt:
+            sure = paired & self._survey.has_real_ids
         else:
             sure = paired & (self._survey.is_distinct | ~self._rows["loose"])
         self._accept(earlier, twin, sure)
         self._note_doubts(earlier, paired & ~sure)
 
-    def _ways_to_match(self, known: Fingerprints) -> list[tuple[Any, Any]]:
+    def _ways_to_match(self, earlier: Earlier) -> list[tuple[Any, Any]]:
+        own = self._rows
+        if earlier.is_rebuilt:
+            own = own.copy()
+            own["context"] = self._survey.minutes
         ways = [("cells",), ("text", "context", "id")]
         if self._survey.is_unnumbered and self._rows["loose"].all():
             ways.append(("text", "context"))
         if self._survey.has_real_ids:
             ways.append(("text", "id"))
-        return [(_mixed(self._rows, *way), _mixed(known, *way)) for way in ways]
+        return [(_mixed(own, *way), _mixed(earlier.rows, *way)) for way in ways]
 
     def _pair(self, twin: Places, known: Fingerprints, own: Any, theirs: Any) -> None:
         """Pair the rows that are still free, the second with a digest to the second, and so on."""
@@ -121,7 +135,8 @@ class Twins:
 
     def _accept(self, earlier: Earlier, twin: Places, places: NDArray[np.bool_]) -> None:
         rows, twins = self._rows[places], earlier.rows[twin[places]]
-        if rows["loose"].any():
+        self.is_adopted[places] = rows["loose"] | twins["loose"]
+        if self.is_adopted[places].any():
             self.platforms.update(earlier.platforms)
         self.keys[places] = twins["key"]
         is_same_row = rows["cells"] == twins["cells"]

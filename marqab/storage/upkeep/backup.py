@@ -31,6 +31,7 @@ from marqab.storage.store import Store, get_state
 from marqab.storage.upkeep.backup_encryption import decrypting, encrypting, is_encrypted
 from marqab.storage.upkeep.erasure import erase_buried, owe_scrub, scrub
 from marqab.storage.upkeep.erasure_traces import AlertEraser
+from marqab.storage.upkeep.remasking import mask_again
 from marqab.storage.write import tombstones
 from marqab.storage.write.recount import derive_again
 
@@ -139,6 +140,7 @@ def restore_backup(
                 _fill(connection, manifest, archive, progress)
             _resume_sequences(connection, full_metadata().sorted_tables)
             derive_again(connection)
+            has_masked = mask_again(connection)
             wanted = get_state(connection, FINGERPRINT)
             forgotten = (
                 erase_buried(connection, erase_from_alerts, buried) if wanted == owner else 0
@@ -147,7 +149,7 @@ def restore_backup(
                 owe_scrub(connection)
     if manifest.key:
         _install_key(store, manifest.key)
-    if replace or forgotten:
+    if replace or forgotten or has_masked:
         scrub(store)
     here = find_key(store.settings)
     has_key = wanted is None or (here is not None and Pseudonymiser(here).fingerprint == wanted)

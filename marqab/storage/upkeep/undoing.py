@@ -1,13 +1,17 @@
 """Undoing imports. Unlike erasure it leaves no tombstones, so the files can be imported again."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from marqab.post import DATASET_PREFIX
+from marqab.storage.collection.watches import watch_addresses
+from marqab.storage.columns import pack, unpack
 from marqab.storage.review.incidents import incidents
 from marqab.storage.sql import among
 from marqab.storage.store import Store
@@ -16,7 +20,7 @@ from marqab.storage.upkeep.erasure import owe_scrub, scrub
 from marqab.storage.upkeep.erasure_traces import AlertEraser
 from marqab.storage.write import imports as records
 from marqab.storage.write.changes import apply_changes, lock_rows
-from marqab.storage.write.datasets import CONTENT_ID, dataset_files
+from marqab.storage.write.datasets import CONTENT_ID, dataset_files, has_id_from
 from marqab.storage.write.imports import Import
 
 _BATCH = 2000
@@ -50,6 +54,7 @@ def undo(
         _remove(store, erase_from_alerts, pks[at : at + _BATCH])
         for at in range(0, len(pks), _BATCH)
     )
+    _take_back_watches(store, undone)
     with store.write(exclusive=True) as connection:
         for each in undone:
             for heir, count in heirs.items():
@@ -58,6 +63,33 @@ def undo(
         _free_names(connection, {dataset, *(each.dataset for each in undone)}, dataset)
     scrub(store)
     return Undone(removed, sum(heirs.values()) + len(own) - removed)
+
+
+def _take_back_watches(store: Store, undone: Sequence[Import]) -> None:
+    """Posts that stay lose a watch that neither another import nor its collector gave them."""
+    numbers, lost = {each.number for each in undone}, defaultdict(set)
+    collecting = watch_addresses(store)
+    with store.read() as connection:
+        others = {each.number for each in records.read_imports(connection)} - numbers
+        given = {
+            watch: records.given_keys(connection, watch, numbers)
+            - records.given_keys(connection, watch, others)
+            for watch in records.given_watches(connection, numbers)
+        }
+        platforms = {platform for each in undone for platform in each.platforms} if given else ()
+        for key, post in records.stored_keys(connection, platforms, "pk", "watches", "last_seen"):
+            is_seen_since = all(post.last_seen > each.seen_until for each in undone)
+            for watch in post.watches:
+                if key in given.get(watch, ()) and not (is_seen_since and watch in collecting):
+                    lost[post.pk].add(watch)
+    pks = sorted(lost)
+    for at in range(0, len(pks), _BATCH):
+        with store.write() as connection:
+            changed = [
+                (row, replace(row, watches=pack(set(unpack(row.watches)) - lost[row.pk])))
+                for row in lock_rows(connection, pks[at : at + _BATCH])
+            ]
+            apply_changes(connection, changed=changed)
 
 
 def _free_names(connection: Connection, names: set[str | None], removed: str | None) -> None:
@@ -81,7 +113,7 @@ def _own_posts(
     # The first release kept no records, but named the dataset in the ids that it made up.
     made_up = re.compile(rf"{re.escape(dataset or '')}:{CONTENT_ID.pattern}")
     if dataset:
-        named = select(posts.c.platform).where(posts.c.id.between(f"{dataset}:", f"{dataset};"))
+        named = select(posts.c.platform).where(has_id_from(dataset))
         platforms.update(connection.scalars(named.distinct()))
     seen_until = max((each.seen_until for each in undone), default=None)
     own, collected = {}, set()

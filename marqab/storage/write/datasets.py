@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
-from sqlalchemy import Column, Connection, LargeBinary, Table, select
+from sqlalchemy import Column, ColumnElement, Connection, LargeBinary, Table, select
 
 from marqab.errors import MarqabError
 from marqab.masking import is_masked_form
 from marqab.post import DATASET_PREFIX, Post
-from marqab.storage.columns import from_micros, micros
+from marqab.storage.columns import from_micros, micros, unpack
 from marqab.storage.sql import fetch_raw
 from marqab.storage.store import Store
 from marqab.storage.tables import CleanText, Id, metadata, posts
@@ -67,6 +67,7 @@ class Stored(NamedTuple):
     is_same_text: bool
     created_at: datetime | None
     captured_at: datetime
+    watches: Sequence[str]
 
 
 def dataset_for(store: Store, rows: Sequence[int], stem: str, chosen: str | None) -> Dataset:
@@ -98,7 +99,7 @@ def compare_with_stored(
     store: Store, sightings: Sequence[Post]
 ) -> tuple[list[Post], dict[PostKey, Stored]]:
     """The posts that were not erased, and what is stored of them."""
-    query = select(*posts.c["platform", "id", "text", "created_at", "captured_at"])
+    query = select(*posts.c["platform", "id", "text", "created_at", "captured_at", "watches"])
     query = query.where(with_keys([post.key for post in sightings]))
     with store.read() as connection:
         rows = {row[:2]: row[2:] for row in fetch_raw(connection, query)}
@@ -106,10 +107,10 @@ def compare_with_stored(
     stored = {}
     for post in allowed:
         if post.key in rows:
-            text, created, captured = rows[post.key]
+            text, created, captured, watches = rows[post.key]
             is_same = text in ("", post.text) or is_masked_form(text, post.text)
             stored[post.key] = Stored(
-                is_same, created and from_micros(created), from_micros(captured)
+                is_same, created and from_micros(created), from_micros(captured), unpack(watches)
             )
     return allowed, stored
 
@@ -146,6 +147,12 @@ def _overlap(known: Digests, digests: Digests) -> int:
         if filled.any() and (old == new)[filled].all():
             return int(filled.sum())
     return 0
+
+
+def has_id_from(dataset: str) -> ColumnElement[bool]:
+    """A row with a platform and no id is given one that starts with its dataset's name."""
+    # Not BETWEEN, in which PostgreSQL refuses the column's collation.
+    return (posts.c.id > f"{dataset}:") & (posts.c.id < f"{dataset};")
 
 
 def name_from(stem: str) -> str:

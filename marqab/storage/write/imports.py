@@ -3,7 +3,7 @@
 It holds only digests: no text, and no id that `forget` would have to erase.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -19,8 +19,9 @@ from marqab.storage.write.tombstones import every_mark, post_mark
 
 FINGERPRINT = np.dtype(
     [
-        # Keyed digests of the row as written, of its text, of its platform and id, and of its
-        # date, author, thread and page.
+        # Keyed digests of the row as written, of its text, of its id, and of its date,
+        # author, thread and page. For a post that the first release imported, `cells` is 0 and
+        # `context` is only the minute of writing.
         *((name, "<u8") for name in ("cells", "text", "id", "context")),
         # The `key_digest` of the post that it became.
         ("key", "<u8"),
@@ -56,6 +57,17 @@ import_rows = Table(
         "number", Id, ForeignKey("imports.number", ondelete="CASCADE"), nullable=False, index=True
     ),
     Column("fingerprints", LargeBinary, nullable=False),
+)
+# The `key_digest` of each post in a batch that is under a watch only because imports put it there.
+import_watches = Table(
+    "import_watches",
+    metadata,
+    Column("pk", Id, primary_key=True),
+    Column(
+        "number", Id, ForeignKey("imports.number", ondelete="CASCADE"), nullable=False, index=True
+    ),
+    Column("watch", CleanText, nullable=False),
+    Column("digests", LargeBinary, nullable=False),
 )
 
 
@@ -96,6 +108,27 @@ def add_fingerprints(connection: Connection, number: int, rows: Fingerprints) ->
     connection.execute(import_rows.insert().values(number=number, fingerprints=rows.tobytes()))
 
 
+def add_watches(connection: Connection, number: int, given: Mapping[str, list[int]]) -> None:
+    rows = [
+        {"number": number, "watch": watch, "digests": np.array(keys, "<u8").tobytes()}
+        for watch, keys in given.items()
+    ]
+    if rows:
+        connection.execute(import_watches.insert(), rows)
+
+
+def given_keys(connection: Connection, watch: str, numbers: Collection[int]) -> set[int]:
+    """The posts that these imports put under the watch."""
+    these = (import_watches.c.watch == watch) & among(import_watches.c.number, numbers)
+    batches = connection.scalars(select(import_watches.c.digests).where(these))
+    return set(np.frombuffer(b"".join(batches), "<u8").tolist())
+
+
+def given_watches(connection: Connection, numbers: Collection[int]) -> set[str]:
+    these = among(import_watches.c.number, numbers)
+    return set(connection.scalars(select(import_watches.c.watch).where(these).distinct()))
+
+
 def change_record(connection: Connection, number: int, **facts: Any) -> None:
     connection.execute(imports.update().where(imports.c.number == number).values(**facts))
 
@@ -119,6 +152,8 @@ def finish_record(connection: Connection, number: int, dataset: str) -> None:
         is_rival = earlier.dataset == dataset and earlier.number < number
         if is_rival and np.isin(read_fingerprints(connection, earlier.number)["key"], own).all():
             take_over(connection, number, earlier, earlier.posts)
+            given = import_watches.update().where(import_watches.c.number == earlier.number)
+            connection.execute(given.values(number=number))
             drop_record(connection, earlier.number)
 
 
