@@ -10,6 +10,8 @@ from playwright.sync_api import Error, Request, Response
 from marqab.crawlers.shapes import documents
 
 _OPERATION = re.compile(r"[A-Za-z][A-Za-z0-9_.]{1,100}")
+# Away from the GraphQL address, the end of a path could as well be someone's handle.
+_NO_HANDLE = re.compile(r"([A-Z][a-z]+){2,}\d?|\w+\.json")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +43,8 @@ def name_of(request: Request) -> str:
         return "page"
     last = urlsplit(request.url).path.rstrip("/").rpartition("/")[2]
     name = request.headers.get("x-fb-friendly-name", last)
-    return name if _OPERATION.fullmatch(name) and not re.search(r"\d{5}", name) else "unnamed"
+    form = _OPERATION if "graphql" in request.url else _NO_HANDLE
+    return name if form.fullmatch(name) and not re.search(r"\d{5}", name) else "unnamed"
 
 
 def asked(request: Request) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -194,6 +195,8 @@ def sign_in(settings: Settings, platform: str) -> bool:
         if "sandbox" in failure.lower():
             log.warning(_NO_SANDBOX)
             failure = _run([*command, "--no-sandbox"])
+        # Playwright blocks new service workers, but not one that the site has just installed.
+        shutil.rmtree(profile / "Default" / "Service Worker", ignore_errors=True)
         if "$DISPLAY" in failure:
             raise no_screen()
         if not (done := note_sign_in(settings, platform)) and failure:

@@ -98,6 +98,9 @@ class Recorder:
         if isinstance(value, list):
             # Tags point into the text by position, and masking has moved everything.
             return [] if key == "ranges" else [self._clean(key, inner) for inner in value]
+        # It may be a place on the map.
+        if type(value) is float:
+            return 0.0
         if type(value) is int and (_ID.search(key) or value > 10**13):
             return int(self._digest(str(value)), 16) % 10**9
         return self._string(key, value) if isinstance(value, str) and value else value

@@ -24,6 +24,8 @@ from marqab.stream.sinks import open_sink
 EVERY_SECONDS = 3600
 # The most ids that both APIs take at once.
 _LOOKED_UP, _CLEARED = 50, 2000
+# Clearing is for good, so it waits out a laptop that is offline, or a limit that ends in hours.
+_PASSING = (Outcome.UNAVAILABLE, Outcome.INTERRUPTED, Outcome.RATE_LIMIT, Outcome.QUOTA)
 
 log = logging.getLogger(__name__)
 
@@ -41,8 +43,7 @@ def keep_terms(store: Store, sink: Sink, stop: threading.Event) -> int:
         except PlatformError as error:
             follow_up.note_signal(store, name, Report(error.outcome, error.message, error.until))
             log.warning("Stored %s posts could not be checked: %s", name, error)
-            # A laptop that has just woken may be online in an hour, and clearing is for good.
-            if error.outcome in (Outcome.UNAVAILABLE, Outcome.INTERRUPTED):
+            if error.outcome in _PASSING:
                 continue
         finally:
             if visit.report.requests:

@@ -11,7 +11,9 @@ from marqab.crawlers.labels import load_labels
 from marqab.crawlers.registry import BROWSERS, PLATFORMS
 from marqab.errors import MarqabError, require_extra
 from marqab.jobs.watches import platform_pauses
+from marqab.post import now
 from marqab.settings import Settings
+from marqab.storage.collection.api_posts import LONGEST_UNCHECKED, unchecked_since
 from marqab.storage.collection.dead_letters import count_dead_letters
 from marqab.storage.collection.heartbeats import pipeline_status
 from marqab.storage.collection.pauses import posts_bought
@@ -140,6 +142,11 @@ class _Doctor:
             return "failed", f"Not collected: {', '.join(failing)}; `marqab watch list` says why."
         if losing := [watch.name for watch in own if watch.failing_threads]:
             return "note", f"Missing posts: {', '.join(losing)}; `marqab watch list` says why."
+        if self.store and unchecked_since(self.store, platform, now() - LONGEST_UNCHECKED, 1):
+            return (
+                "note",
+                "Its terms require a check of stored posts: run `marqab collect --watches`.",
+            )
         return self._access(platform)
 
     def _access(self, platform: str) -> Verdict:

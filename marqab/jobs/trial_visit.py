@@ -14,9 +14,11 @@ from marqab.crawlers.recording import Recorder
 from marqab.crawlers.registry import PLATFORMS
 from marqab.crawlers.target import Target
 from marqab.crawlers.visit import Report, Visit
+from marqab.errors import MarqabError
 from marqab.jobs.doctor import Finding
 from marqab.post import Capture
 from marqab.settings import Settings
+from marqab.stream.logs import kind_of
 
 MOST_REQUESTS, _MOST_BOUGHT, _LISTED = 8, 40, 5
 _STEPS = ("set-up", "connect", "access", "read", "more")
@@ -64,7 +66,7 @@ def try_visit(settings: Settings, target: Target, file: TextIO) -> Iterator[Find
     with Collector(settings, target.platform) as collector:
         for prefix in ("", "thread "):
             visit = Visit(target, host, limit=_LISTED, recorder=recorder)
-            report = collector.run(visit)
+            report = _run(collector, visit)
             if (
                 report.outcome is Outcome.SPENDING_CAP
                 and visit.seen
@@ -84,6 +86,17 @@ def try_visit(settings: Settings, target: Target, file: TextIO) -> Iterator[Find
             if not (report.outcome.ok and report.found):
                 return
             target = max(report.found, key=lambda found: found.replies or 0).target
+
+
+def _run(collector: Collector, visit: Visit) -> Report:
+    try:
+        return collector.run(visit)
+    except MarqabError as error:
+        visit.report.outcome, visit.report.message = Outcome.NOT_SET_UP, error.message
+    except Exception as error:
+        # Its own message may quote a post.
+        visit.report.outcome, visit.report.message = Outcome.FORMAT_CHANGED, kind_of(error)
+    return visit.report
 
 
 def _findings(visit: Visit) -> Iterator[Finding]:

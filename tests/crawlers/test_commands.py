@@ -16,7 +16,7 @@ from marqab.jobs.collecting import Collection
 from marqab.jobs.trial_visit import MOST_REQUESTS
 from marqab.storage.schema import full_metadata
 from tests.crawlers.conftest import Shelf, stored_parents
-from tests.crawlers.standin import graph, shell, x_api, youtube
+from tests.crawlers.standin import Thread, facebook, graph, shell, x_api, youtube
 from tests.crawlers.standin.news import article, comment, rss
 from tests.crawlers.standin.threads import AUTHOR_IDS, HANDLES, NAMES
 
@@ -55,6 +55,17 @@ def test_recordings_of_real_captures_name_nobody_and_replay(shared, tmp_path):
             names |= {post.author_id for post in posts if post.author_id}
             kept = {str(v) for node in walk(documents(saved.read_text())) for v in node.values()}
             assert not {name for name in names & kept if len(name) > 6}, path.name
+
+
+def test_an_anonymous_recording_keeps_a_threads_shape_and_none_of_its_ids(tmp_path):
+    thread = Thread("facebook", 1, 20, 0)
+    nodes = [facebook.comment_node(thread, comment) for comment in thread.comments.values()]
+    with (saved := tmp_path / "saved.jsonl").open("w", encoding="utf-8") as file:
+        Recorder(file, anonymous=True).add("facebook", [facebook.story(thread), *nodes], 200)
+    [posts] = replay(saved)
+    ids = {post.id for post in posts}
+    assert len(ids) == 21 and ids.isdisjoint(thread.parents) and not leaks(saved.read_text())
+    assert sum(post.parent_id in ids for post in posts) == 20
 
 
 def test_a_hashtags_threads_are_opened_by_links_that_are_never_stored(site, sqlite_store, cli):
@@ -130,7 +141,6 @@ def test_with_no_screen_x_points_to_a_laptop_or_the_api(site, cli, monkeypatch):
         ("youtube", None, None),
         ("youtube", "suspended", "set-up"),
         ("x", "expired", "access"),
-        ("facebook", None, None),
     ],
 )
 def test_doctor_names_the_step_that_fails_and_records_nothing_that_leads_to_anyone(

@@ -5,10 +5,13 @@ import time
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from marqab.crawlers.news import fetcher
 from marqab.crawlers.news.lists import parse_feed
 from marqab.crawlers.news.parser import parse_article
+from marqab.crawlers.news.records import from_wordpress
 from marqab.pseudonyms import Pseudonymiser
 from tests.crawlers.standin.news import (
     BODY,
@@ -172,6 +175,19 @@ def test_a_page_at_a_feeds_address_is_never_an_article(site, visit):
 def test_any_refusal_of_robots_txt_means_no_rules(site, visit, status):
     site.pages |= {"/robots.txt": (status, {}, ""), "/story": article()}
     assert visit(f"{site.address}/story")[0].outcome == "complete"
+
+
+def test_an_opinion_piece_whose_class_is_comment_is_still_the_article():
+    markup = article(comment(1, "نعم"))[2].replace(b"<article>", b'<div class="comment"><article>')
+    found = parse_article(markup, "https://news.example/a")
+    assert BODY.strip() in found.post.text and [c.text for c in found.comments] == ["نعم"]
+
+
+@given(st.lists(st.sampled_from(["</div>", "<body>", "</body>", "<p>", "&#x1;", "\0", "<!---->"])))
+def test_no_markup_in_one_comment_costs_the_others(pieces):
+    texts = ("".join(pieces), "<p>أ<!-- -->ب</p>ج")
+    found = from_wordpress([{"id": n, "content": {"rendered": t}} for n, t in enumerate(texts, 1)])
+    assert found[1].text == "أب\nج"
 
 
 def test_a_commenter_tagged_by_full_name_is_masked_whole():

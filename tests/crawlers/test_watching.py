@@ -12,7 +12,10 @@ import pytest
 from marqab.errors import MarqabError
 from marqab.jobs import remote, scheduler, watches
 from marqab.storage.collection.coverage import thread_coverage
+from marqab.storage.collection.pauses import posts_bought
+from marqab.translation import translate
 from tests.crawlers.conftest import Shelf, stored_parents
+from tests.crawlers.standin import x_api
 from tests.crawlers.standin.news import article, comment, rss
 from tests.crawlers.standin.threads import AUTHOR_IDS, NAMES
 from tests.services.base import wait_until
@@ -165,6 +168,22 @@ def test_a_laptop_that_slept_gives_up_its_job_and_takes_the_next(
     working.join()
     assert stored_parents(server.store).keys() == video.parents.keys()
     assert thread_coverage(server.store, "youtube", video.id)["outcome"] == "complete"
+
+
+def test_a_laptops_paid_reads_and_messages_reach_the_server(site, server, configure, clock):
+    def collect():
+        stop = threading.Event()
+        scheduler.work(remote.RemoteDesk(settings, server.url, stop), settings, stop, ["x"], True)
+        clock(hours=1)
+        return watches.get_watch(server.store, server.settings, "thread")
+
+    settings, thread = configure(x_token=x_api.TOKEN), site.add_thread("x", 12)
+    watches.add_watch(server.store, server.settings, thread.url, "thread")
+    collect()
+    thread.grow(2, at=time.time() + 600)
+    assert (collect().collected, site.billed, posts_bought(server.store, "x")) == (14, 15, 15)
+    server.settings.x_monthly_cap = 0
+    assert "dépensés" in translate("fr", collect().message)
 
 
 def test_a_laptop_waits_out_a_server_that_is_down(site, settings, configure, monkeypatch):

@@ -20,7 +20,8 @@ def parse(documents: list[Any], post: Capture | None = None, parent: str | None 
 
 
 def _capture(record: Node, post: Capture | None, parent: str | None) -> Capture:
-    own, link = str(record["id"]), urls.from_url(urlsplit(text_at(record, "permalink") or ""))
+    own, permalink = str(record["id"]), text_at(record, "permalink") or ""
+    link = urls.from_url(urlsplit(permalink)) if permalink.startswith(f"{urls.HOME}/") else None
     return Capture(
         platform="instagram",
         id=own,

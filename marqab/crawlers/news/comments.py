@@ -105,6 +105,9 @@ def _is_item(element: HtmlElement) -> bool:
         return False
     if element.xpath(f"ancestor-or-self::*[{has_class('pingback', 'trackback')}]"):
         return False
+    # The headline is inside it, so this is the article.
+    if element.tag != "li" and not element.get("id") and element.find(".//h1") is not None:
+        return False
     # Alone, the class may mark an opinion piece or a counter.
     listed = element.tag == "li" and element.xpath(f"ancestor::*[{_LIST}]")
     return bool(

@@ -1,6 +1,9 @@
 """Finding things in a page's HTML."""
 
+from lxml.etree import iterwalk
 from lxml.html import HtmlElement
+
+_BLOCKS = ("p", "br", "div", "li", "blockquote")
 
 
 def has_class(*names: str) -> str:
@@ -26,6 +29,10 @@ def first_of(root: HtmlElement, *conditions: str) -> HtmlElement | None:
 
 
 def lines_of(element: HtmlElement) -> str:
-    for block in element.iter("p", "br", "div", "li", "blockquote"):
-        block.tail = f"\n{block.tail or ''}"
-    return "\n".join(filter(None, map(str.strip, element.text_content().split("\n"))))
+    pieces = []
+    for event, node in iterwalk(element, events=("start", "end", "comment", "pi")):
+        if event == "start":
+            pieces.append(node.text or "")
+        elif node is not element:
+            pieces.append("\n" * (node.tag in _BLOCKS) + (node.tail or ""))
+    return "\n".join(filter(None, map(str.strip, "".join(pieces).split("\n"))))

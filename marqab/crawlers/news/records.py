@@ -10,7 +10,7 @@ from hashlib import sha256
 from typing import Any
 from urllib.parse import urlsplit
 
-from lxml.html import fragment_fromstring
+from lxml.html import document_fromstring
 
 from marqab.crawlers.news.markup import lines_of
 from marqab.crawlers.shapes import count_at, dig, id_at, iso_time, nodes_at, text_at
@@ -112,6 +112,4 @@ def _number(node: Any) -> str | None:
 
 
 def _plain(markup: str | None) -> str:
-    return lines_of(
-        fragment_fromstring(f"<div>{_NOT_IN_XML.sub('', markup or '')}</div>", create_parent=True)
-    )
+    return lines_of(document_fromstring(f"<div>{_NOT_IN_XML.sub('', markup or '')}</div>"))
