@@ -25,6 +25,7 @@ import psutil
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from marqab.crawlers.profiles import find_browser
+from marqab.crawlers.registry import BROWSERS
 from marqab.crawlers.urls import parse_target
 from marqab.settings import Settings
 from tests.crawlers.standin import Site, facebook, x
@@ -71,7 +72,8 @@ def plain_loop(browser: Path, url: str, seconds: float) -> tuple[float, int]:
     target, found = parse_target(url), set[str]()
     start = last_new = time.perf_counter()
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=browser).new_page()
+        hidden = not BROWSERS[target.platform].needs_screen
+        page = playwright.chromium.launch(executable_path=browser, headless=hidden).new_page()
         page.set_viewport_size({"width": 1280, "height": 1400})
         page.goto(target.url)
         steps = _facebook_steps(page) if target.platform == "facebook" else _x_steps(page)
