@@ -114,8 +114,11 @@ def mask_stored(text: str, public: Collection[str]) -> str:
 
 
 def names_someone(identifier: str) -> bool:
-    """Whether an id has a handle, an address or a link to a profile in it."""
-    return bool(_ADDRESS_OR_HANDLE.search(identifier) or _PROFILE_LINK.search(identifier))
+    """Whether an id is a phone number, or has a handle, an address or a profile's link in it."""
+    is_phone = identifier.startswith("+") and NUMBER.fullmatch(identifier)
+    return bool(
+        is_phone or _ADDRESS_OR_HANDLE.search(identifier) or _PROFILE_LINK.search(identifier)
+    )
 
 
 def _mask_phone(found: re.Match[str]) -> str:

@@ -93,6 +93,10 @@ def test_no_handle_reaches_any_field_of_a_post(before, after):
     assert "qq_handle" not in str(asdict(Pseudonymiser("key").protect(capture)))
 
 
+def test_a_phone_number_is_not_stored_as_an_id():
+    assert "123456" not in Pseudonymiser("key").safe_id("+9613123456")
+
+
 def test_a_pseudonym_depends_on_the_key_and_the_platform():
     places = [("a", "x"), ("a", "x"), ("b", "x"), ("a", "facebook")]
     authors = [Pseudonymiser(key).pseudonym(platform, "7") for key, platform in places]

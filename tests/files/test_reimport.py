@@ -71,6 +71,14 @@ def test_the_first_releases_datasets_are_known_under_any_name(store, load, ids):
     assert len(stored(store)) == 7
 
 
+def test_a_text_corrected_in_a_sheet_with_no_ids_is_an_edit(sqlite_store, load_into, save):
+    load, content = load_into(sqlite_store), sheet(range(1, 13))
+    os.utime(path := save("a.csv", content), (1e9, 1e9))
+    load(path)
+    assert load("a.csv", content.replace("نص 5,", "أول,")).new == 0
+    assert (len(stored(sqlite_store)), stored(sqlite_store)[0]["text"]) == (12, "أول")
+
+
 def test_a_platform_given_later_does_not_count_a_file_again(sqlite_store, load_into):
     load, content = load_into(sqlite_store), sheet([1, 2, 3], 1790000000000000111)
     load("a.csv", content)

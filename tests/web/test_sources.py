@@ -114,6 +114,7 @@ def test_an_upload_is_previewed_imported_and_deleted(any_site):
     again = admin.post(f"{path}/preview", json={"text_column": "ملاحظة"}).json()
     assert again["preview"]["rows"][0]["text"] == "أولى"
     assert admin.get("/api/v1/posts").json()["posts"] == []
+    assert admin.post(f"{path}/start", json={"dataset": "x" * 200}).status_code == 400
     done = finished(admin, admin.post(f"{path}/start", json={"watch": "ملف"}).json())
     assert (done["summary"]["new"], done["done"], done["total"], done["preview"]) == (2, 2, 2, None)
     assert kept(any_site) == []

@@ -70,7 +70,7 @@ class Twins:
         self._settle(earlier, twin)
 
     def finish(self) -> None:
-        """Find a file that has since had dates corrected in it, or columns left out.
+        """Find a file that has since had dates or a few texts corrected, or columns left out.
 
         It comes last, so that a row is never given a twin of another date when it has an exact one.
         """
@@ -81,7 +81,11 @@ class Twins:
             is_named = is_named and len(np.unique(own)) >= _SHORTEST_RUN
             if is_named or 2 * np.isin(self.keys, known["key"]).sum() > len(own):
                 self._pair(twin, known, own, _mixed(known, "text", "id"))
-                self._accept(earlier, twin, twin >= 0)
+                by_text = twin >= 0
+                self._pair(
+                    twin, known, *(_mixed(rows, "context", "id") for rows in (self._rows, known))
+                )
+                self._accept(earlier, twin, by_text | ((twin >= 0) & self._survey.is_distinct))
                 self.home = self.home or earlier.dataset
 
     @property

@@ -97,7 +97,8 @@ def start_import(
     """Give the same options as for the last preview."""
     upload, given = runtime.uploads.get(upload_id), given or Options()
     watch = check_name("watch", given.watch) if given.watch else None
-    runtime.uploads.start(upload, given.for_reading(runtime.settings), watch, given.dataset)
+    dataset = check_name("dataset", given.dataset) if given.dataset else None
+    runtime.uploads.start(upload, given.for_reading(runtime.settings), watch, dataset)
     audit("import.start", upload.name, watch=watch)
     return upload
 
