@@ -1,7 +1,8 @@
 """Do an audit's 95% intervals cover the true rate, and are they narrower than a plain sample's?
 
 Streams are resampled, at set true rates, from labelled rows that the model has scored. First,
-`coverage.py` tries the intervals of flagged rates on threads and copies.
+`coverage.py` tries the intervals of flagged rates on threads and copies; last, `standing_audit.py`
+tries the standing audit.
 """
 
 import argparse
@@ -16,12 +17,13 @@ from scipy.stats import binom
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from benchmarks import coverage as threads
+from benchmarks import standing_audit
 from marqab import Classifier
 from marqab.intervals import share
 from marqab.review import design
 from marqab.review.design import Floats
 from marqab.review.estimates import Estimate, Tally, estimate, fit_slope, share_found
-from marqab.review.true_rates import FEWEST_LABELS
+from marqab.review.figures import FEWEST_LABELS
 
 DEV = Path(__file__).resolve().parents[2] / "shared" / "corpora" / "dev"
 RATES = (0.01, 0.02, 0.05, 0.1, 0.2)
@@ -120,7 +122,11 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--days", type=int, default=200, help="of each scene of threads")
     parser.add_argument("--threads-only", action="store_true")
+    parser.add_argument("--runs", type=int, default=1000, help="of each standing audit")
+    parser.add_argument("--standing-only", action="store_true")
     options = parser.parse_args()
+    if options.standing_only:
+        sys.exit(int(not standing_audit.report(options.runs, np.random.default_rng(options.seed))))
     threads_met = threads.report(options.days, np.random.default_rng(options.seed))
     if options.threads_only:
         sys.exit(int(not threads_met))
@@ -145,7 +151,8 @@ def main() -> None:
     print("Width is a share of Wilson's on a simple random sample. After it, all is coverage.")
     print(f"Targets: coverage {LEAST_COVERAGE:.0%}, width {MOST_WIDTH}.", end=" ")
     print(f"{'Missed' if missed else 'Met'}, in {time.perf_counter() - start:.0f} s.")
-    sys.exit(int(missed or not threads_met))
+    standing_met = standing_audit.report(options.runs, random)
+    sys.exit(int(missed or not threads_met or not standing_met))
 
 
 if __name__ == "__main__":

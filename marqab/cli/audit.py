@@ -20,6 +20,23 @@ _FURTHER = ("identity_hate", "political", "offensive", "precision", "recall")
 
 
 @app.command()
+def standing(
+    per_day: Annotated[int, Option(help="How many posts to serve each day.")] = 20,
+    reviewers: Annotated[int, Option(help="How many people label each post.")] = 1,
+) -> None:
+    """Start the running sample that gives any view its true rate, or change its pace."""
+    from marqab.review.projects import summary
+    from marqab.review.standing import start_standing
+
+    with opened_store(create=True) as store:
+        waiting = summary(store, start_standing(store, per_day, reviewers))["open"]
+    say(
+        f"{waiting:,} posts wait for a label, and {per_day:,} will be added a day. "
+        "Label them under Review, in marqab serve."
+    )
+
+
+@app.command()
 @with_filters
 def start(
     name: Name,
@@ -27,7 +44,7 @@ def start(
     size: Annotated[int, Option(help="How many posts to label.")] = 300,
     reviewers: Annotated[int, Option(help="How many people label each post.")] = 1,
 ) -> None:
-    """Freeze the posts that the filters choose, and draw a sample of them to label."""
+    """Start a one-off audit: freeze the posts that the filters choose, and draw a sample."""
     from marqab.review.audits import audit_of, start_audit
     from marqab.storage.query.choices import check_names
 
@@ -39,37 +56,43 @@ def start(
 
 
 @app.command()
+@with_filters
 def extend(
-    name: Name, more: Annotated[int, Option(min=1, help="How many posts to add.")] = 300
+    name: Name,
+    filters: "Filters",
+    more: Annotated[int, Option(min=1, help="How many posts to add.")] = 300,
 ) -> None:
-    """Draw more posts from the same frozen population, to narrow the interval."""
+    """Serve more posts, to narrow the interval. For the standing audit, filters choose a view."""
     from marqab.review.audits import extend_audit
 
     with opened_store() as store:
-        say(f"The audit now has {extend_audit(store, name, more):,} posts.")
+        say(f"The audit now has {extend_audit(store, name, more, filters):,} posts.")
 
 
 @app.command()
-def show(name: Name, format: TableOrJson = "table") -> None:
+@with_filters
+def show(name: Name, filters: "Filters", format: TableOrJson = "table") -> None:
     """Show the corrected rates, with the model's precision and recall."""
-    from marqab.review.true_rates import audit_report
+    from marqab.review.corrected import report_of
     from marqab.storage.review.projects import get_project
 
     with opened_store() as store:
-        report = audit_report(store, get_project(store, name))
+        report = report_of(store, get_project(store, name), filters)
     if format == "json":
         print_json(report)
         return
+    if not report["overall"]:
+        return say("No assessed post passes these filters.")
     rows = [
         _shown(name, row) for name, row in {"all": report["overall"], **report["dialects"]}.items()
     ]
     print_table(rows, _MAIN)
     if measured := [row for row in rows if row["enough"]]:
         print_table(measured, ("dialect", *_FURTHER))
+    frozen = f", frozen on {at:%Y-%m-%d %H:%M} UTC" if (at := report.get("frozen_at")) else ""
     say(
-        f"Scored by {report['model']}, frozen on {report['frozen_at']:%Y-%m-%d %H:%M} UTC. "
-        "In brackets are 95% intervals. More labels: those that would halve the interval, or "
-        "give a first figure."
+        f"Scored by {report['model']}{frozen}. In brackets are 95% intervals. More labels: those "
+        "that would halve the interval, or give a first figure."
     )
 
 

@@ -35,6 +35,9 @@ def train(
     reviews: Annotated[
         bool, typer.Option("--reviews", help="Add the team's labels to the files.")
     ] = False,
+    model_labels: Annotated[
+        bool, typer.Option("--model-labels", help="Add those, and language models' labels too.")
+    ] = False,
     model: Model = None,
     base: Annotated[str | None, typer.Option(help="Start from this hub encoder instead.")] = None,
     recipe: Annotated[str | None, typer.Option(help="Build by a recipe: its name or file.")] = None,
@@ -68,7 +71,9 @@ def train(
     ).read()
     if plan:
         rows = with_guide_labels(rows)
-    divided = data.divide(rows + (data.team_rows() if reviews or not files else []), learn or [])
+    if reviews or model_labels or not files:
+        rows += data.team_rows(model_labels)
+    divided = data.divide(rows, learn or [])
     say(f"Training on {len(divided.train):,} rows; {len(divided.held_back):,} are held back.")
     current, models = _classifier(model), load_settings().folder("models")
     name = name or (plan.name if plan else "team")
@@ -184,5 +189,12 @@ def _classifier(model: str | None) -> "Classifier":
 
 def _show(outcome: "Contest") -> None:
     if outcome.table:
-        say(f"Macro-F1 and false positives, in percent, on {outcome.rows:,} held-back rows:")
+        say(
+            f"Macro-F1 and false positives, in percent, on {outcome.rows:,} held-back rows. "
+            "Low to high is the 95% interval of the change."
+        )
         print_table(outcome.table, list(outcome.table[0]))
+    if outcome.verdict == "cannot tell":
+        say("These labels cannot tell which model is better: the change may be chance.")
+    else:
+        say(f"The candidate is {outcome.verdict}, by more than chance would give.")

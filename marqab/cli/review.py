@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from marqab.cli import audit
+from marqab.cli import audit, model_review
 from marqab.cli.audit import Name
 from marqab.cli.common import TableOrJson, opened_store
 from marqab.cli.filter_options import with_filters
@@ -23,6 +23,7 @@ app = typer.Typer()
 review = typer.Typer(help="Have the team label posts, and export the result.", no_args_is_help=True)
 app.add_typer(review, name="review")
 app.add_typer(audit.app, name="audit")
+review.add_typer(model_review.app, name="model")
 
 Names = list[str] | None
 _COLUMNS = ("id", "name", "kind", "reviewers", "items", "decided", "open", "skipped", "disputed")
@@ -114,16 +115,14 @@ def show(name: Name, format: TableOrJson = "table") -> None:
     with opened_store() as store:
         project = get_project(store, name)
         progress, quotas = summary(store, project), quota_progress(store, project)
-        agreement = [asdict(figures) for figures in project_agreement(store, project)]
+        agreement = project_agreement(store, project)
     if format == "json":
-        print_json(progress | {"quotas": quotas, "agreement": agreement})
+        print_json(progress | {"quotas": quotas, "agreement": [*map(asdict, agreement)]})
         return
     print_table([progress], _COLUMNS)
     if quotas:
         print_table(quotas, list(quotas[0]))
-    if agreement:
-        rows = [{k: f"{v:.2f}" if type(v) is float else v for k, v in r.items()} for r in agreement]
-        print_table(rows, ("label", "items", "agreed", "kappa", "alpha"))
+    model_review.print_agreement(agreement)
 
 
 @review.command()

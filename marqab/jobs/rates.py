@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import UTC, tzinfo
-from functools import cached_property
 from typing import Any, cast
 
 from marqab.classifiers.card import BUNDLED, ModelCard, load_card
 from marqab.errors import MarqabError
 from marqab.jobs.caveats import caveats
 from marqab.labels import ARABIC_DIALECTS, ASSESSED_LANGUAGES, DIALECTS, SCRIPTS
-from marqab.review.true_rates import TrueRates, true_rates
+from marqab.review.corrected import Audited
 from marqab.storage.promotion import current_model
 from marqab.storage.query.counts import Unmeasured
 from marqab.storage.query.filters import Filters
@@ -29,6 +28,7 @@ class RateReport:
     def __init__(self, store: Store, filters: Filters, zone: tzinfo = UTC) -> None:
         self._store, self._filters, self._card = store, filters, current_card(store)
         self._rates = Rates(store, filters, _unmeasured(self._card), zone)
+        self._audited = Audited(store, filters)
 
     def total(self) -> Rate:
         return self.by()[0]
@@ -40,10 +40,9 @@ class RateReport:
                 row["partial"] = True
         if len(own) == 1 and own <= {"dialect", "language", "script"}:
             self._add_measurements(rows, *own)
-        if own <= {"dialect"} and self._audit:
-            for row in rows:
-                if corrected := self._audit.for_row(value_of(row, "dialect") if own else None):
-                    row["corrected"] = corrected
+        for row, corrected in zip(rows, self._audited.for_rows(rows, splits), strict=True):
+            if corrected:
+                row["corrected"] = corrected
         return rows
 
     def _add_measurements(self, rows: list[Rate], split: str) -> None:
@@ -51,10 +50,6 @@ class RateReport:
         for row in rows:
             if (found := measured.get(value_of(row, split))) and self._card.name in row["models"]:
                 cast(dict, row)["measured"] = asdict(found)
-
-    @cached_property
-    def _audit(self) -> TrueRates | None:
-        return None if self._filters.groups else true_rates(self._store, self._filters)
 
 
 def ranked(rows: list[Rate], figure: str | None) -> list[Rate]:

@@ -13,6 +13,7 @@ from marqab.labels import HATE_DEFINITION, Example
 from marqab.review.corpus import Decided, decided_items, with_and_without
 from marqab.review.duplicates import split_of
 from marqab.review.lexicon import Term, log_odds_lexicon
+from marqab.review.model_reviewer import model_labels
 from marqab.review.projects import answers_by_item, project_agreement, questions_of
 from marqab.review.questions import Question, as_labels
 from marqab.storage.review.projects import Project
@@ -31,17 +32,28 @@ _QUEUES = {
 def corpus_files(store: Store, project: Project, format: str = "jsonl") -> dict[str, bytes]:
     """Each file by name. They hold no post id, link or author, and reviewers go by number."""
     check_format(format)
-    if not (decided := decided_items(store, project)):
+    decided, by_model = decided_items(store, project), model_labels(store, project)
+    if not (decided or by_model):
         raise MarqabError("{name} has no decided item yet.", name=project.name)
     items, rows = [each.item for each in decided], [*map(_row, decided)]
     tables = {name: [row for row in rows if row["split"] == name] for name in SPLITS}
     files = {
-        f"{n}.{format}": table_bytes(part, _columns(rows), format) for n, part in tables.items()
+        f"{n}.{format}": table_bytes(part, _columns(rows) or ["id"], format)
+        for n, part in tables.items()
     }
     given = _reviewers_labels(store, project, {item.id for item in items})
     files[f"reviewers.{format}"] = table_bytes(given, _columns(given) or ["id"], format)
     reviewers = len({row["reviewer"] for row in given})
     statement = _statement(store, project, items, rows, reviewers)
+    if by_model:
+        labelled = [
+            {"id": id, **row, "text": mask_contacts(row["text"])} for id, row in by_model.items()
+        ]
+        files[f"model-labelled.{format}"] = table_bytes(labelled, _columns(labelled), format)
+        statement.append(
+            f"\n## Model labels\n\n`model-labelled` holds {len(labelled):,} posts as the language "
+            f"model {labelled[0]['model']} labelled them. Its labels are in no other file."
+        )
     return files | {"DATA_STATEMENT.md": "\n".join([*statement, ""]).encode()}
 
 
@@ -59,7 +71,7 @@ def lexicon_file(store: Store, project: Project | None, label: str, format: str)
 
 def _row(decided: Decided) -> Example:
     item, labels, corrected = decided
-    facts = {"split": split_of(item.text), "queue": item.queue}
+    facts = {"split": "test" if item.draw else split_of(item.text), "queue": item.queue}
     facts |= {"adjudicated": int(corrected or item.adjudicator is not None)}
     return {"id": item.id, "text": mask_contacts(item.text), **labels, **facts}
 
@@ -122,6 +134,11 @@ def _procedure(project: Project, rows: list[Example], reviewers: int) -> str:
 
 
 def _curation(project: Project) -> list[str]:
+    if project.is_standing:
+        return [
+            "- A running random sample of all posts, in which flagged ones have higher chances. "
+            "All of it is in `test`, since training on it would bias the audit."
+        ]
     if audit := project.audit:
         return [
             f"- A random sample, stratified by dialect and by the score of {audit['model']}. "

@@ -1,4 +1,4 @@
-"""Starting an audit: the population is frozen, and a stratified random sample is drawn."""
+"""Starting a one-off audit: the population is frozen, and a stratified random sample is drawn."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -11,7 +11,8 @@ from marqab.errors import MarqabError
 from marqab.labels import DIALECTS
 from marqab.review import design
 from marqab.review.presets import PRESETS
-from marqab.review.projects import project_values
+from marqab.review.projects import project_values, summary
+from marqab.review.standing import extend_standing
 from marqab.storage.promotion import current_model
 from marqab.storage.query.filters import Filters
 from marqab.storage.review import sampling
@@ -19,6 +20,7 @@ from marqab.storage.review.projects import (
     Project,
     add_items,
     changing,
+    get_project,
     insert_project,
     open_reserve,
     update_project,
@@ -48,7 +50,7 @@ def start_audit(
     values = project_values(name, PRESETS["categories"], reviewers, "")
     if not 1 <= size <= MOST_LABELS:
         raise MarqabError("An audit takes 1 to {limit:,} labels.", limit=MOST_LABELS)
-    if filters.categories:
+    if filters.categories or filters.groups:
         raise MarqabError("An audit covers every category: leave out that filter.")
     with store.read() as connection:
         audit = _freeze(connection, filters)
@@ -69,8 +71,13 @@ def start_audit(
     return project
 
 
-def extend_audit(store: Store, which: int | str, more: int) -> int:
-    """Serve more of the same population's sample. Returns the audit's new size."""
+def extend_audit(store: Store, which: int | str, more: int, filters: Filters | None = None) -> int:
+    """Serve more of the sample, and return its new size. Filters are for the standing audit."""
+    if (project := get_project(store, which)).is_standing:
+        extend_standing(store, project, more, filters or Filters())
+        return summary(store, project)["items"]
+    if filters and filters.to_json():
+        raise MarqabError("A one-off audit keeps the filters that it started with.")
     with changing(store, which) as (connection, project):
         audit = audit_of(project)
         if audit["size"] == len(audit["order"]):

@@ -8,7 +8,13 @@ from marqab.labels import Example
 from marqab.review.duplicates import split_of
 from marqab.review.projects import questions_of
 from marqab.review.questions import Question
-from marqab.storage.review.decisions import checksum, corrections_of, decided_texts, superseded
+from marqab.storage.review.decisions import (
+    audited_texts,
+    checksum,
+    corrections_of,
+    decided_texts,
+    superseded,
+)
 from marqab.storage.review.projects import Project, read_items
 from marqab.storage.review.tables import DECIDED
 from marqab.storage.store import Store
@@ -17,10 +23,13 @@ from marqab.storage.store import Store
 def team_labels(store: Store) -> list[Example]:
     """Every decided post once: its text, its labels and its `split`.
 
-    The split depends on the wording alone. `dev` and `test`, a fifth in all, are held back.
+    The split depends on the wording alone. `dev` and `test`, a fifth in all, are held back. So is
+    the standing audit: a model that had learnt its posts would seem to make no mistakes.
     """
+    audited = set(audited_texts(store))
     return [
-        {"text": text, **labels, "split": split_of(text)} for text, labels in decided_texts(store)
+        {"text": text, **labels, "split": "test" if text in audited else split_of(text)}
+        for text, labels in decided_texts(store)
     ]
 
 

@@ -12,6 +12,7 @@ from marqab.post import now
 from marqab.review.presets import PRESETS
 from marqab.review.projects import questions_of
 from marqab.review.questions import Answers, Question, as_labels, checked
+from marqab.review.standing import keep_up
 from marqab.storage.query.posts import StoredPost, get_post, thread_posts
 from marqab.storage.review import labels
 from marqab.storage.review.decisions import checksum
@@ -20,6 +21,7 @@ from marqab.storage.review.projects import (
     add_items,
     changing,
     insert_project,
+    read_project,
     update_project,
 )
 from marqab.storage.review.tables import (
@@ -33,7 +35,6 @@ from marqab.storage.review.tables import (
 )
 from marqab.storage.store import Store
 
-_BLIND_FIELDS = ("text", "platform", "created_at")
 _CONTEXT = 4
 
 
@@ -43,6 +44,7 @@ class AlreadyDecidedError(MarqabError):
 
 def next_item(store: Store, project_id: int, reviewer: str) -> int | None:
     """Reserve an item for the reviewer. Asking again gives the same one until it is answered."""
+    keep_up(store)
     with changing(store, project_id) as (connection, project):
         return labels.claim(connection, project, reviewer)
 
@@ -133,17 +135,17 @@ def undo_adjudication(store: Store, project_id: int, settler: str) -> int:
 
 def correct_post(store: Store, pk: int, by: str, given: Mapping[str, Any]) -> None:
     """Decide any post, outside the queues. Whether it is violent may be left unsaid."""
-    questions = PRESETS["groups"]
-    asked = [each for each in questions if each.key != "violence" or each.key in given]
-    answers, stored = checked(asked, given), [*map(asdict, questions)]
+    stored = [*map(asdict, PRESETS["groups"])]
     with store.write() as connection, suppress(MarqabError):
         insert_project(connection, CORRECTIONS, questions=stored, reviewers=1, guideline="")
     with changing(store, CORRECTIONS) as (connection, project):
         # An earlier release asked fewer questions.
         update_project(connection, project, questions=stored)
+        questions = questions_of(read_project(connection, project.id))
+        asked = [each for each in questions if each.key != "violence" or each.key in given]
         add_items(connection, project, [{"post": pk, "queue": "correction"}])
         row = labels.read_item(connection, project, labels.item_of_post(connection, project, pk))
-        _decide(connection, asked, row, answers, by)
+        _decide(connection, asked, row, checked(asked, given), by)
 
 
 def withdraw_correction(store: Store, pk: int) -> None:
@@ -193,16 +195,16 @@ def _decide(
 
 def _context(thread: list[StoredPost], pk: int) -> tuple[list[Any], list[Any]]:
     """The posts that this one answers, from the top, and its first replies."""
-    by_id = {post["id"]: post for post in thread}
-    post = above = next(post for post in thread if post["pk"] == pk)
-    replies = [other for other in thread if other["parent_id"] == post["id"] and other is not post]
-    del by_id[post["id"]]
-    chain = []
-    while above := by_id.pop(above["parent_id"], {}) or by_id.pop(post["thread_id"], {}):
-        chain.append(above)
+    post = next(post for post in thread if post["pk"] == pk)
+    others: dict[str | None, StoredPost] = {each["id"]: each for each in thread if each is not post}
+    replies = [other for other in others.values() if other["parent_id"] == post["id"]]
+    chain: list[StoredPost] = []
+    below = post
+    while above := others.pop(below["parent_id"], None) or others.pop(post["thread_id"], None):
+        chain.append(below := above)
     nearest = [*chain[: _CONTEXT - 1], *chain[_CONTEXT - 1 :][-1:]]
     return [*map(_blind, reversed(nearest))], [*map(_blind, replies[:_CONTEXT])]
 
 
 def _blind(post: StoredPost) -> dict[str, Any]:
-    return {name: post[name] for name in _BLIND_FIELDS}
+    return {"text": post["text"], "platform": post["platform"], "created_at": post["created_at"]}

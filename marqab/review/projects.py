@@ -103,6 +103,7 @@ def _summary(
         "id": project.id,
         "name": project.name,
         "kind": "audit" if project.audit else "review",
+        "standing": project.is_standing,
         "reviewers": project.reviewers,
         **{name: counts[name] for name in counted},
         **(workload(store, project, reviewer) if reviewer else {}),

@@ -1,59 +1,33 @@
-"""What an audit says of its population: corrected rates, and how good the model is there."""
+"""What a one-off audit says of its population: corrected rates, and how good the model is there."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from marqab.labels import is_political
 from marqab.review.audits import audit_of
 from marqab.review.design import Stratum
-from marqab.review.estimates import Estimate, Tally, estimate, fit_slope, share_found
+from marqab.review.estimates import Tally, estimate, fit_slope
+from marqab.review.figures import (
+    FEWEST_LABELS,
+    RATES,
+    Corrected,
+    Interval,
+    quality,
+    to_halve,
+    verdict_of,
+)
 from marqab.storage.query.filters import Filters
 from marqab.storage.review.projects import Project, list_projects, read_items
 from marqab.storage.review.sampling import population_counts, population_keys
 from marqab.storage.review.tables import DECIDED, OPEN
 from marqab.storage.store import Store
 
-FEWEST_LABELS = 30
-# Precision needs this many labels on flagged posts, and recall this many on hate.
-FEWEST_FOR_A_SHARE = 5
-_RATES = {
-    "hate": ("identity", "political"),
-    "identity_hate": ("identity",),
-    "political": ("political",),
-    "offensive": ("identity", "political", "abusive"),
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Interval:
-    value: float
-    low: float
-    high: float
-
-
-@dataclass(frozen=True, slots=True)
-class Corrected:
-    """Figures for a population or one dialect of it. With too few labels they are all `None`."""
-
-    posts: int
-    # The share that the model flags as hate.
-    flagged: float
-    labels: int
-    skipped: int
-    enough: bool
-    # Further labels on the whole audit that would halve the interval, or give a first figure.
-    more_labels: int
-    hate: Interval | None = None
-    identity_hate: Interval | None = None
-    political: Interval | None = None
-    offensive: Interval | None = None
-    precision: Interval | None = None
-    recall: Interval | None = None
+# The figures stand for a view whose posts have since changed in number by this share at most.
+MOST_CHANGE = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,11 +37,21 @@ class TrueRates:
     model: str
     overall: Corrected
     dialects: dict[str, Corrected]
+    # Whether the view's posts, or their scores, have changed since they were frozen.
+    changed: bool = False
 
-    def for_row(self, dialect: str | None = None) -> dict[str, Any] | None:
-        """One dialect's figures, or those of the whole, ready for JSON."""
-        figures = self.overall if dialect is None else self.dialects.get(dialect)
-        return {"audit": self.audit, "audit_id": self.id, **asdict(figures)} if figures else None
+    def for_row(self, dialect: str | None = None, posts: int = 0) -> dict[str, Any] | None:
+        """One dialect's figures, or those of the whole, for a row that now has so many posts."""
+        if not (figures := self.overall if dialect is None else self.dialects.get(dialect)):
+            return None
+        source: dict[str, Any] = {"audit": self.audit, "audit_id": self.id}
+        if not self.changed:
+            return source | asdict(figures)
+        change = abs(posts - figures.posts) / max(posts, figures.posts)
+        if change > MOST_CHANGE:
+            figures = replace(figures, enough=False, **dict.fromkeys(RATES))  # type: ignore[arg-type]
+        figures = replace(figures, precision=None, recall=None).allowing_for(change)
+        return source | asdict(figures) | {"changed": True, "outdated": change > MOST_CHANGE}
 
 
 class _Outcome(NamedTuple):
@@ -78,18 +62,26 @@ class _Outcome(NamedTuple):
 
 
 def true_rates(store: Store, filters: Filters) -> TrueRates | None:
-    """The result of the best-labelled audit of exactly these posts as now scored, if any."""
-    audits = [] if filters.categories else list_projects(store, only_audits=True)
-    if not audits:
+    """The result of the best-labelled audit of these posts, or else of these filters, if any."""
+    audits = [each for each in list_projects(store, only_audits=True) if not each.is_standing]
+    if not audits or filters.categories or filters.groups:
         return None
+    of_view = [each for each in audits if filters in (_filters_of(each), view_of(each))]
     with store.read() as connection:
         counts = population_counts(connection, filters)
         alike = [project for project in audits if audit_of(project)["counts"] == counts]
-        if any(audit_of(project)["filters"] != filters.to_json() for project in alike):
+        if any(project not in of_view for project in alike):
             keys = population_keys(connection, filters)
             alike = [project for project in alike if audit_of(project)["keys"] == keys]
-    results = [audit_result(store, project) for project in alike]
+    results = [replace(audit_result(store, each), changed=not alike) for each in alike or of_view]
     return max(results, key=lambda result: result.overall.labels, default=None)
+
+
+def view_of(project: Project) -> Filters:
+    """The filters that chose the audit's posts. A period that was still open ends at the freeze."""
+    filters = _filters_of(project)
+    is_open = filters.since and not filters.until and filters.since < project.created_at
+    return replace(filters, until=project.created_at) if is_open else filters
 
 
 def audit_result(store: Store, project: Project) -> TrueRates:
@@ -110,6 +102,10 @@ def audit_report(store: Store, project: Project) -> dict[str, Any]:
     return asdict(audit_result(store, project)) | frozen
 
 
+def _filters_of(project: Project) -> Filters:
+    return Filters.from_json(audit_of(project)["filters"])
+
+
 def _outcomes(items: Sequence[Any], order: Sequence[int]) -> tuple[_Outcome, ...]:
     """An item that is erased or cleared before its turn counts as skipped once that has passed."""
     reached = max((item.position for item in items if item.standing != OPEN), default=-1)
@@ -118,16 +114,10 @@ def _outcomes(items: Sequence[Any], order: Sequence[int]) -> tuple[_Outcome, ...
     for position, stratum in enumerate(order[: reached + 1]):
         item = by_position.get(position)
         if item is not None and item.standing == DECIDED:
-            outcomes.append(_Outcome(stratum, _verdict(item.decision), item.trained_on))
+            outcomes.append(_Outcome(stratum, verdict_of(item.decision), item.trained_on))
         elif item is None or item.cleared or item.standing != OPEN:
             outcomes.append(_Outcome(stratum, None, item is not None and item.trained_on))
     return tuple(outcomes)
-
-
-def _verdict(decision: dict[str, Any]) -> str:
-    if decision["label"] != "hate":
-        return str(decision["label"])
-    return "political" if is_political(decision["categories"]) else "identity"
 
 
 @lru_cache(maxsize=64)
@@ -136,18 +126,18 @@ def _correct(
 ) -> Corrected:
     chosen = np.array([dialect in (None, stratum.dialect) for stratum in strata])
     flagged = np.array([stratum.flagged for stratum in strata])
-    tallies = {name: _tally(strata, outcomes, verdicts) for name, verdicts in _RATES.items()}
+    tallies = {name: _tally(strata, outcomes, verdicts) for name, verdicts in RATES.items()}
     hate = tallies["hate"].only(chosen)
     posts, labels = int(hate.sizes.sum()), int(hate.answered.sum())
     enough = labels >= min(FEWEST_LABELS, posts)
     figures: dict[str, Any] = {}
     if enough:
         for name, tally in tallies.items():
-            figures[name] = _interval(estimate(tally.only(chosen), fit_slope(tally)))
-        unseen = _tally(strata, [o for o in outcomes if not o.trained_on], _RATES["hate"])
-        figures |= _quality(unseen, chosen & flagged, chosen & ~flagged)
+            figures[name] = Interval.of(estimate(tally.only(chosen), fit_slope(tally)))
+        unseen = _tally(strata, [o for o in outcomes if not o.trained_on], RATES["hate"])
+        figures |= quality(unseen, chosen & flagged, chosen & ~flagged)
     pace = np.array([stratum.allocation for stratum in strata])
-    wanted = 4 * labels / (1 + 3 * labels / posts) if enough else min(FEWEST_LABELS, posts)
+    wanted = to_halve(labels, posts) if enough else min(FEWEST_LABELS, posts) - labels
     left = sum(stratum.size for stratum in strata) - int(tallies["hate"].answered.sum())
     return Corrected(
         posts=posts,
@@ -155,25 +145,9 @@ def _correct(
         labels=labels,
         skipped=int(hate.skipped.sum()),
         enough=enough,
-        more_labels=min(left, ceil((wanted - labels) * pace.sum() / pace[chosen].sum())),
+        more_labels=min(left, ceil(wanted * pace.sum() / pace[chosen].sum())),
         **figures,
     )
-
-
-def _quality(hate: Tally, flagged: Any, unflagged: Any) -> dict[str, Interval]:
-    """The precision and recall of the hate flag, where there are labels enough."""
-    slope, figures = fit_slope(hate), {}
-
-    def hateful_posts(strata: Any) -> Estimate:
-        if not strata.any():
-            return Estimate(*np.zeros(3))
-        return Estimate(*np.multiply(estimate(hate.only(strata), slope), hate.sizes[strata].sum()))
-
-    if hate.answered[flagged].sum() >= FEWEST_FOR_A_SHARE:
-        figures["precision"] = _interval(estimate(hate.only(flagged), slope))
-    if hate.positive[flagged | unflagged].sum() >= FEWEST_FOR_A_SHARE:
-        figures["recall"] = _interval(share_found(hateful_posts(flagged), hateful_posts(unflagged)))
-    return figures
 
 
 def _tally(
@@ -190,7 +164,3 @@ def _tally(
         positive=count(lambda verdict: verdict in positive),
         skipped=count(lambda verdict: verdict is None),
     )
-
-
-def _interval(figures: Estimate) -> Interval:
-    return Interval(*(round(float(figure), 6) for figure in figures))

@@ -47,6 +47,11 @@ def list_groups(store: Store) -> list[TeamGroup]:
     ]
 
 
+def edited_ids(connection: Connection) -> list[str]:
+    """Among them are all the groups of the team's own."""
+    return list(get_state(connection, _EDITS, {}))
+
+
 def group_names(store: Store, language: str) -> dict[str, str]:
     """What to call each group. One that is missing is called by its id."""
     names = {group.id: group.names[language] for group in list_groups(store)}

@@ -3,6 +3,7 @@
 from marqab.errors import MarqabError
 from marqab.storage.state_keys import PROMOTIONS
 from marqab.storage.store import Store, get_state, set_state
+from marqab.translation import Message
 
 
 def promoted_model(store: Store) -> str | None:
@@ -28,6 +29,8 @@ def roll_back(store: Store) -> str | None:
     with store.write(exclusive=True) as connection:
         history = get_state(connection, PROMOTIONS, [])
         if not history:
-            raise MarqabError("No model has been promoted, so there is nothing to roll back.")
+            raise MarqabError(
+                Message("No model has been promoted, so there is nothing to roll back.")
+            )
         set_state(connection, PROMOTIONS, history[:-1])
     return history[-2] if len(history) > 1 else None

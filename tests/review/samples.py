@@ -1,6 +1,7 @@
 """Posts whose text says what they truly are, and a reviewer who reads it."""
 
 import random
+import time
 
 from marqab.review import labelling
 from marqab.storage.review.projects import get_project
@@ -44,3 +45,10 @@ def label(store, project, reviewer, count=10**6, answer=truthful, state="labelle
         labelling.record(store, project.id, item, reviewer, state, answers)
         done.append(item)
     return done
+
+
+def finished(client, path):
+    """The task at that address, once it has ended."""
+    while (task := client.get(path).json())["state"] == "running":
+        time.sleep(0.1)
+    return task

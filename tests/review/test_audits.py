@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -82,7 +83,9 @@ def test_the_result_is_shown_only_for_the_audited_posts(store):
     for other in (Filters(dialects=("gulf",)), Filters(categories=("religion",))):
         assert true_rates(store, other) is None
     put(store, post("later", created_at=at(120)))
-    assert true_rates(store, ALL) is None
+    late = true_rates(store, ALL)
+    assert (late.changed, late.for_row(None, 101)["outdated"]) == (True, False)
+    assert late.for_row(None, 150)["outdated"]
     assert true_rates(store, Filters(until=at(60))).audit == "march"
     assert audit_result(store, project).overall.posts == 100
 
@@ -123,3 +126,8 @@ def test_rates_the_api_the_dashboard_and_the_report_show_the_correction(site, cl
         shown = client.get(page, params={"since": "2026-03-10", "until": "2026-03-10"}).text
         assert "True rate, from an audit" in shown
         assert f"{expected.overall.hate.value:.1%}" in shown
+    put(site.store, post("late"))
+    admin = site.client("admin")
+    [link] = re.findall(r'href="([^"]*)">See these posts', admin.get(f"/review/{expected.id}").text)
+    shown = admin.get(link).text
+    assert "since the audit" in shown and f"{expected.overall.hate.value:.1%}" in shown

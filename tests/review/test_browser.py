@@ -77,6 +77,7 @@ def test_a_project_is_set_up_and_labelled_by_keyboard(page, site):
 def test_an_audit_is_started_and_labelled_in_arabic(page, site):
     add_posts(site.store, 20)
     page.goto(f"{site.url}/review?lang=ar")
+    page.locator("#new-audit summary").click()
     page.locator("#new-audit [name=name]").fill("آذار")
     page.locator("#new-audit button.primary").click()
     page.locator("a[href$='/label']").click()
@@ -144,7 +145,8 @@ def test_every_page_opens_in_each_language(site, new_project, language):
     client = site.client("admin")
     client.post(f"/api/v1/review/projects/{project.id}/queue", json={"by": "quotas"})
     audit = client.post("/api/v1/review/audits", json={"name": "a"}).json()["id"]
-    for path in ("", *(f"/{i}{p}" for i in (project.id, audit) for p in ("", "/label", "/settle"))):
+    ids = project.id, audit, client.put("/api/v1/review/standing-audit", json={}).json()["id"]
+    for path in ("", *(f"/{i}{p}" for i in ids for p in ("", "/label", "/settle"))):
         assert (
             f'<html lang="{language}"'
             in client.get(f"/review{path}?lang={language}").raise_for_status().text

@@ -5,9 +5,18 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, delete, select, update
 
-from marqab.storage.review.tables import CLAIMED, CORRECTIONS, DECIDED, items, labels, projects
+from marqab.storage.review.tables import (
+    CLAIMED,
+    CORRECTIONS,
+    DECIDED,
+    RESERVE,
+    items,
+    labels,
+    model_labels,
+    projects,
+)
 from marqab.storage.sql import among
 from marqab.storage.store import Store
 from marqab.storage.tables import posts
@@ -39,6 +48,15 @@ def decided_texts(store: Store) -> list[tuple[str, Decision]]:
     with store.read() as connection:
         found = _merged(connection, ~posts.c.cleared).values()
     return [(row.text, labels) for row, labels in found if not _is_stale(row)]
+
+
+def audited_texts(store: Store) -> list[str]:
+    """The texts that the standing audit has served."""
+    query = (
+        select(posts.c.text).join(items).where(items.c.draw.is_not(None), items.c.state != RESERVE)
+    )
+    with store.read() as connection:
+        return list(connection.scalars(query))
 
 
 def corrections_of(connection: Connection, pks: Collection[int]) -> dict[int, Any]:
@@ -78,6 +96,7 @@ def scrub_posts(connection: Connection, pks: Collection[int]) -> None:
     """
     of_posts = select(items.c.id).where(among(items.c.post, pks))
     connection.execute(update(labels).where(labels.c.item.in_(of_posts)).values(note=None))
+    connection.execute(delete(model_labels).where(model_labels.c.item.in_(of_posts)))
     summed = of_posts.add_columns(*items.c["post", "checksum"]).where(items.c.checksum.is_not(None))
     # Items about one version of a text still share a number, so their decisions merge as before.
     numbers: dict[tuple[int, int], int] = {}

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, case, delete, exists, func, select, update
 
 from marqab.errors import MarqabError, NotFoundError
 from marqab.post import now
+from marqab.storage.groups import edited_ids
 from marqab.storage.review.tables import (
     DECIDED,
     DISPUTED,
@@ -46,6 +47,10 @@ class Project:
     audit: dict[str, Any] | None
     created_at: datetime
 
+    @property
+    def is_standing(self) -> bool:
+        return bool(self.audit and self.audit.get("standing"))
+
 
 def insert_project(connection: Connection, name: str, **values: Any) -> Project:
     values = {"dialects": {}, "queues": [], "created_at": now(), **values}
@@ -60,7 +65,12 @@ def read_project(connection: Connection, which: int | str) -> Project:
     column = projects.c.name if isinstance(which, str) else projects.c.id
     if (row := connection.execute(select(projects).where(column == which)).first()) is None:
         raise NotFoundError("There is no review project or audit {which!r}.", which=which)
-    return Project(*row)
+    project = Project(*row)
+    for question in project.questions:
+        # A group that the team adds is offered in the projects that are under way.
+        if question["key"] == "groups" and question["only_if"] == "identity":
+            question["options"] = [*dict.fromkeys([*question["options"], *edited_ids(connection)])]
+    return project
 
 
 def get_project(store: Store, which: int | str) -> Project:
@@ -76,6 +86,14 @@ def list_projects(store: Store, only_audits: bool = False) -> list[Project]:
             query.where(projects.c.audit.is_not(None)) if only_audits else query
         )
         return [Project(*row) for row in rows]
+
+
+def find_standing(store: Store) -> Project | None:
+    # Asked on every page, so the long designs of one-off audits are not read.
+    is_standing = projects.c.audit["per_day"].as_integer().is_not(None)
+    with store.read() as connection:
+        row = connection.execute(select(projects).where(is_standing)).first()
+    return Project(*row) if row else None
 
 
 @contextmanager

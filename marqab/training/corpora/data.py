@@ -13,6 +13,7 @@ from marqab.training.heads import Example, standard_heads
 
 if TYPE_CHECKING:
     from marqab.files.records import ReadOptions
+    from marqab.storage.store import Store
 
 # A file's own classes, when they are not normal, abusive and hate.
 OWN_CLASS = "own_class"
@@ -53,13 +54,21 @@ class Data:
     unlabelled: list[Example] = field(default_factory=list)
 
 
-def team_rows() -> list[Example]:
-    from marqab.review.corpus import team_labels
+def team_rows(model_labels: bool = False) -> list[Example]:
     from marqab.settings import load_settings
     from marqab.storage.opening import open_store
 
     with open_store(load_settings(), create=False) as store:
-        return [row | {"corpus": "reviews"} for row in team_labels(store)]
+        return review_rows(store, model_labels)
+
+
+def review_rows(store: "Store", model_labels: bool = False) -> list[Example]:
+    """The team's decisions, and if asked, language models' labels on the posts that have none."""
+    from marqab.review.corpus import team_labels
+    from marqab.review.model_reviewer import rows_to_learn
+
+    rows = team_labels(store) + (rows_to_learn(store) if model_labels else [])
+    return [row | {"corpus": "reviews"} for row in rows]
 
 
 def divide(rows: list[Example], learn: Sequence[str] = ()) -> Data:

@@ -9,14 +9,14 @@ from pydantic import BaseModel, Field
 
 from marqab.files.output.writers import FORMATS
 from marqab.jobs.review_export import corpus_files, lexicon_file
-from marqab.review import audits, projects, queues
+from marqab.review import audits, projects, queues, standing
 from marqab.review.agreement import Agreement
+from marqab.review.corrected import report_of
 from marqab.review.presets import choose_questions
 from marqab.review.questions import own_question
-from marqab.review.true_rates import audit_report
 from marqab.storage.query.filters import Filters
 from marqab.storage.review.projects import delete_project, get_project
-from marqab.web.dependencies import AuditDep, Id, StoreDep, ZoneDep, needs, period
+from marqab.web.dependencies import AuditDep, FiltersDep, Id, StoreDep, ZoneDep, needs, period
 from marqab.web.downloads import download
 
 router = APIRouter(prefix="/api/v1/review", tags=["review"])
@@ -82,8 +82,13 @@ class NewAudit(BaseModel):
     reviewers: int = 1
 
 
+class StandingAudit(BaseModel):
+    per_day: int = Field(standing.PER_DAY, description="How many posts to serve each day.")
+    reviewers: int = Field(1, description="For each post. It counts only at the start.")
+
+
 class Extension(BaseModel):
-    more: int = Field(audits.DEFAULT_SIZE, ge=1)
+    more: int = Field(audits.DEFAULT_SIZE, ge=1, le=10**9)
 
 
 class Assignment(BaseModel):
@@ -95,6 +100,7 @@ class Progress(BaseModel):
     id: int
     name: str
     kind: Literal["review", "audit"]
+    standing: bool = Field(description="Whether it is the standing audit.")
     reviewers: int
     items: int
     decided: int
@@ -108,6 +114,7 @@ class Progress(BaseModel):
 @router.get("/projects", dependencies=[needs("read")])
 def list_review_projects(store: StoreDep) -> list[Progress]:
     """Projects and audits, the newest first."""
+    standing.keep_up(store)
     return [Progress(**summary) for summary in projects.summaries(store)]
 
 
@@ -200,14 +207,25 @@ def start_audit(given: NewAudit, store: StoreDep, zone: ZoneDep, audit: AuditDep
     return Progress(**projects.summary(store, project))
 
 
+@router.put("/standing-audit", dependencies=[needs("manage")])
+def start_standing_audit(given: StandingAudit, store: StoreDep, audit: AuditDep) -> Progress:
+    """Start the running sample that gives any view its true rate, or change its pace."""
+    project = standing.start_standing(store, given.per_day, given.reviewers)
+    audit("audit.start", project.name, size=given.per_day)
+    return Progress(**projects.summary(store, project))
+
+
 @router.get("/audits/{id}", dependencies=[needs("read")])
-def read_audit(id: Id, store: StoreDep) -> dict[str, Any]:
-    """Corrected rates, precision and recall for the population as it was frozen."""
-    return audit_report(store, get_project(store, id))
+def read_audit(id: Id, store: StoreDep, filters: FiltersDep) -> dict[str, Any]:
+    """Corrected rates, precision and recall. Filters choose a view of the standing audit."""
+    return report_of(store, get_project(store, id), filters)
 
 
 @router.post("/audits/{id}/extend", dependencies=[needs("manage")])
-def extend_audit(id: Id, given: Extension, store: StoreDep, audit: AuditDep) -> dict[str, int]:
-    size = audits.extend_audit(store, id, given.more)
+def extend_audit(
+    id: Id, given: Extension, store: StoreDep, filters: FiltersDep, audit: AuditDep
+) -> dict[str, int]:
+    """For the standing audit, filters say which view should get the labels."""
+    size = audits.extend_audit(store, id, given.more, filters)
     audit("audit.extend", get_project(store, id).name, size=size)
     return {"size": size}

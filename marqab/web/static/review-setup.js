@@ -1,4 +1,4 @@
-import { attempt } from "./api.js";
+import { api, attempt } from "./api.js";
 
 // The new project form: a team's own questions are gathered into one hidden field.
 const list = document.querySelector("[data-own-questions]");
@@ -30,3 +30,16 @@ downloads?.addEventListener("click", (event) => {
     Object.assign(document.createElement("a"), { href: URL.createObjectURL(await response.blob()), download }).click();
   });
 });
+
+// Work in the background shows its progress, and the page is drawn again when it ends.
+async function follow(row) {
+  const task = await api("GET", row.dataset.task).catch(() => ({ state: "running" }));
+  if (task.state !== "running") return location.reload();
+  if (task.total) {
+    Object.assign(row.querySelector("progress"), { max: task.total, value: task.done });
+    row.querySelector("[data-count]").textContent = `${task.done} / ${task.total}`;
+  }
+  setTimeout(follow, 1000, row);
+}
+
+document.querySelectorAll("[data-task]").forEach(follow);

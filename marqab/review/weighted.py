@@ -1,0 +1,81 @@
+"""Figures from labels that were drawn with unequal chances.
+
+The posts are divided by what the model says of them now, since those counts are known exactly.
+Within each part, the weighted labels are worth a simple sample of Kish's effective size.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from marqab.review.estimates import Tally, estimate, fit_slope
+from marqab.review.figures import FEWEST_LABELS, RATES, Corrected, Interval, quality, to_halve
+
+PLAIN, OFFENSIVE, FLAGGED = range(3)
+# The parts' usual hate scores, along which `estimates` fits its curve.
+_SCORES = np.array([0.01, 0.1, 0.7])
+# Many labels on a few of the posts say little of the rest.
+FEWEST_EFFECTIVE = 12
+MOST_UNSAMPLED = 1 / 3
+
+
+class Label(NamedTuple):
+    stratum: int
+    weight: float
+    # `None` if it was served and not decided.
+    verdict: str | None
+
+
+@lru_cache(maxsize=256)
+def correct(sizes: tuple[int, int, int], labels: tuple[Label, ...], unsampled: float) -> Corrected:
+    """`sizes` are the posts in each part, of which `unsampled` had no chance to be labelled."""
+    posts, share = sum(sizes), min(1.0, unsampled / sum(sizes))
+    weights = [label.weight for label in labels if label.verdict]
+    effective = sum(weights) ** 2 / sum(weight**2 for weight in weights) if weights else 0
+    lacking = max(
+        min(FEWEST_LABELS, posts) - len(weights),
+        ceil(min(FEWEST_EFFECTIVE, posts) - effective - 1e-9),
+        min(FEWEST_EFFECTIVE, ceil(unsampled)) if share > MOST_UNSAMPLED else 0,
+    )
+    figures: dict[str, Any] = {}
+    if lacking <= 0:
+        tally = _tally(sizes, labels)
+        rates = zip(*estimate(tally, fit_slope(tally)), strict=True)
+        figures |= zip(RATES, map(Interval.of, rates), strict=True)
+        hate = Tally(
+            tally.sizes, tally.scores, tally.answered[0], tally.positive[0], tally.skipped[0]
+        )
+        flagged = tally.scores == _SCORES[FLAGGED]
+        figures |= quality(hate, flagged, ~flagged)
+    return Corrected(
+        posts=posts,
+        flagged=sizes[FLAGGED] / posts,
+        labels=len(weights),
+        skipped=len(labels) - len(weights),
+        enough=lacking <= 0,
+        more_labels=lacking if lacking > 0 else max(0, to_halve(len(weights), posts)),
+        **figures,
+    ).allowing_for(share)
+
+
+def _tally(sizes: Sequence[int], labels: Sequence[Label]) -> Tally:
+    """Its counts have a row for each of `RATES`."""
+    strata, weights, verdicts = zip(*labels, strict=True)
+
+    def total(values: Any) -> Any:
+        return np.bincount(strata, values, len(sizes))
+
+    scale = total(weights) / np.maximum(total(np.square(weights)), 1e-12)
+
+    def effective(*counted: str | None) -> Any:
+        return scale * total(np.multiply(weights, [each in counted for each in verdicts]))
+
+    positive = np.array([effective(*counted) for counted in RATES.values()])
+    answered, skipped = effective("normal", *RATES["offensive"]), effective(None)
+    # Posts may have been erased between counting them and reading their labels.
+    posts = np.maximum(sizes, answered + skipped)
+    tally = Tally(posts, _SCORES, answered + 0 * positive, positive, skipped + 0 * positive)
+    return tally.only(posts > 0)
