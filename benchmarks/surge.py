@@ -281,7 +281,7 @@ def latency(options: argparse.Namespace) -> bool:
     from marqab.alerts.services import run_evaluator, run_outbox
     from marqab.post import now
     from marqab.settings import Settings
-    from marqab.storage.store import open_store
+    from marqab.storage.opening import open_store
     from tests.alerts.receivers import webhook
     from tests.alerts.scene import Scene
 

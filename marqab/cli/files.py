@@ -52,7 +52,7 @@ def import_files(
     from marqab.files.records import FileError
     from marqab.jobs.importing import Summary, import_file, preview_file
     from marqab.settings import load_settings
-    from marqab.storage.store import open_store
+    from marqab.storage.opening import open_store
     from marqab.stream.sinks import open_sink
 
     settings = load_settings()

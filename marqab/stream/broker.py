@@ -23,6 +23,7 @@ from marqab.errors import MarqabError
 from marqab.settings import Settings
 from marqab.storage.store import StoreUnavailableError
 from marqab.stream.message import MAX_MESSAGE_BYTES
+from marqab.translation import Message
 
 log = logging.getLogger(__name__)
 
@@ -169,8 +170,11 @@ def _down(settings: Settings) -> BrokerDownError:
     # A broker may hang up on a mechanism that it lacks before the client has read why.
     mechanism = ", MARQAB_KAFKA_MECHANISM" if sasl_login(settings) else ""
     return BrokerDownError(
-        f"Kafka at {settings.kafka} does not answer: start it, or check MARQAB_KAFKA{mechanism} "
-        "and MARQAB_KAFKA_SECURITY."
+        Message(
+            "Kafka at {servers} does not answer.",
+            servers=settings.kafka,
+            cli=f"Start it, or check MARQAB_KAFKA{mechanism} and MARQAB_KAFKA_SECURITY.",
+        )
     )
 
 
@@ -191,8 +195,12 @@ def _partitions(admin: KafkaAdminClient, settings: Settings) -> list[TopicPartit
     # A broker that has just started knows no topic yet, which must not read as nothing waiting.
     if not topic["partitions"]:
         raise BrokerDownError(
-            f"Kafka at {settings.kafka} does not show topic {settings.kafka_topic}: it is still "
-            "starting, or the topic was deleted."
+            Message(
+                "Kafka at {servers} does not show topic {topic}: it is still starting, or the "
+                "topic was deleted.",
+                servers=settings.kafka,
+                topic=settings.kafka_topic,
+            )
         )
     return [
         TopicPartition(settings.kafka_topic, index) for index in range(len(topic["partitions"]))

@@ -13,10 +13,9 @@ from starlette.responses import JSONResponse, Response
 from marqab.errors import MarqabError, NotFoundError
 from marqab.storage import store
 from marqab.stream.logs import kind_of
-from marqab.translation import Message
+from marqab.translation import Message, translate
 from marqab.validation import field_problem
 from marqab.web.compat.errors import google_error, openai_error
-from marqab.web.pages.messages import translate_message
 from marqab.web.pages.preferences import preferences
 from marqab.web.pages.render import render
 
@@ -90,4 +89,4 @@ def handle_errors(app: FastAPI) -> None:
 
 
 def translated(request: Request, message: str) -> str:
-    return translate_message(preferences(request).lang, message)
+    return translate(preferences(request).lang, message)

@@ -7,7 +7,7 @@ from functools import cache
 from marqab.translation import LOCALES
 
 PACKAGE = LOCALES.parent
-# No request reaches these errors, or the client is a program that expects English.
+# These errors are for whoever runs the commands, or for a program that expects English.
 TERMINAL_ONLY = (
     *("__init__.py", "errors.py", "settings.py", "cli/", "compare/", "training/", "classifiers/"),
     *("stream/", "jobs/remote.py", "jobs/doctor.py", "files/output/", "web/compat/", "web/demo/"),

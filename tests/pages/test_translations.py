@@ -12,19 +12,10 @@ from marqab.errors import MarqabError
 from marqab.jobs.importing import preview_file
 from marqab.labels import HATE_DEFINITION
 from marqab.translation import LANGUAGES, LOCALES, PLACEHOLDER, Message, at, pack, translate, unpack
-from marqab.web.pages.messages import translate_message
 from marqab.web.pages.render import STATIC, TEMPLATES, environment
 from tests.pages.messages import python_messages
 
 TRANSLATED = [language for language in LANGUAGES if language != "en"]
-UNCONVERTED = (
-    "alerts/",
-    "crawlers/",
-    "jobs/",
-    "storage/alerts/",
-    "storage/collection/",
-    "storage/write/datasets.py",
-)
 
 
 @pytest.fixture(scope="module")
@@ -33,12 +24,8 @@ def used():
     options = {"**.html": {"silent": "false", "extensions": "jinja2.ext.do"}}
     found = extract_from_dir(TEMPLATES, methods, options)
     marked = {first(message): path for path, _, message, _, _ in found}
-    written = {each.id: each.place for each in converted() if each.id}
+    written = {each.id: each.place for each in python_messages() if each.id}
     return marked | written | {HATE_DEFINITION: "labels"}
-
-
-def converted():
-    return [each for each in python_messages() if not each.place.startswith(UNCONVERTED)]
 
 
 def first(message):
@@ -47,8 +34,6 @@ def first(message):
 
 def messages(language):
     for path in (LOCALES / language).glob("*.po"):
-        if path.stem == "messages":
-            continue
         with path.open("rb") as file:
             yield from (message for message in read_po(file, locale=language) if message.id)
 
@@ -61,14 +46,14 @@ def test_no_string_lacks_a_translation(used, language):
 
 def test_no_message_is_finished_before_it_is_looked_up():
     """Use an id and values in place of an f-string, and a `Message` in an `HTTPException`."""
-    assert [each.place for each in converted() if each.id is None] == []
+    assert [each.place for each in python_messages() if each.id is None] == []
 
 
 def test_each_message_has_its_values_and_names_no_command_line_flag():
     for each in python_messages():
         wanted = {name for name, _ in PLACEHOLDER.findall(each.id or "")}
         assert each.values is None or wanted <= each.values, each
-    assert [each for each in converted() if re.search(r"(^|\W)--[a-z]", each.id or "")] == []
+    assert [each for each in python_messages() if re.search(r"(^|\W)--[a-z]", each.id or "")] == []
 
 
 def test_a_message_survives_storage_and_its_values_stay_text():
@@ -88,10 +73,8 @@ def test_no_translation_outlives_its_english(used):
     source = "\n".join(str(node.value) for node in nodes)
     english = [{first(message.id) for message in messages(language)} for language in TRANSLATED]
     assert english[0] == english[1]
-    pieces = {text: text.removesuffix(".").split("{}") for text in english[0] - used.keys()}
-    assert [
-        text for text, fixed in pieces.items() if any(p.strip() not in source for p in fixed)
-    ] == []
+    # Some, such as review questions, are looked up through a variable.
+    assert [text for text in english[0] - used.keys() if text not in source] == []
 
 
 @pytest.mark.parametrize("language", TRANSLATED)
@@ -106,7 +89,7 @@ def test_translations_keep_their_placeholders(language):
             )
             assert given == wanted, message.id
             names = [set(PLACEHOLDER.findall(text)) for text in (message.id, message.string)]
-            assert "{}" in message.id or names[0] == names[1], message.id
+            assert names[0] == names[1], message.id
 
 
 @pytest.mark.parametrize("language", TRANSLATED)
@@ -121,7 +104,7 @@ def test_a_refusal_that_quotes_an_address_is_translated(language, target):
 def test_a_files_problem_is_translated_after_its_name_and_row(tmp_path):
     (empty := tmp_path / "empty.csv").write_bytes(b"")
     problem = preview_file(empty, name="a.csv").problem
-    assert translate_message("fr", problem) == "a.csv\u00a0: Le fichier est vide."
+    assert translate("fr", problem) == "a.csv\u00a0: Le fichier est vide."
 
 
 def test_every_action_in_the_audit_log_has_a_name():

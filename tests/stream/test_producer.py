@@ -48,7 +48,7 @@ def test_a_broker_that_is_down_is_one_sentence(configure, run_marqab, tmp_path, 
     configure(kafka=f"127.0.0.1:{free_port()}", kafka_wait_seconds=1)
     done = run_marqab(*command, check=False)
     assert done.returncode == 1
-    assert "does not answer: start it" in done.stderr.splitlines()[-1]
+    assert "does not answer. Start it" in done.stderr.splitlines()[-1]
     assert "Traceback" not in done.stderr
 
 

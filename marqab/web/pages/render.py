@@ -15,12 +15,11 @@ from marqab.counted import hate_kind
 from marqab.facets import FACETS, STEPS
 from marqab.intervals import share
 from marqab.storage.groups import group_names
-from marqab.translation import LANGUAGES, translations
+from marqab.translation import LANGUAGES, translate, translations
 from marqab.web.pages.change import change
 from marqab.web.pages.charts import share_scale
 from marqab.web.pages.formats import Formats, browser
 from marqab.web.pages.links import query_of, segment, url
-from marqab.web.pages.messages import translate_message
 from marqab.web.pages.post_text import direction, excerpt, highlight, search_hits
 from marqab.web.pages.preferences import preferences, remember
 
@@ -65,7 +64,7 @@ def environment(language: str) -> Environment:
         lstrip_blocks=True,
     )
     jinja.install_gettext_translations(translations(language), newstyle=True)  # type: ignore[attr-defined]
-    jinja.filters.update(Formats(language).filters(), message=partial(translate_message, language))
+    jinja.filters.update(Formats(language).filters(), message=partial(translate, language))
     jinja.filters.update(browser=browser, segment=segment, readable=unquote)
     jinja.filters.update({f.__name__: f for f in (direction, excerpt, highlight, search_hits)})
     jinja.globals.update(lang=language, languages=LANGUAGES, labels=labels, alert_kinds=KINDS)
