@@ -17,12 +17,12 @@ class Cursor:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._place: Arrival | None = None
+        self._place = Arrival()
         self._saved: tuple[Arrival, datetime] | None = None
 
     def position(self, connection: Connection, now: datetime) -> int:
         """The number of the last arrival that has been read."""
-        if self._place is None or not has_arrival(connection, self._place):
+        if not self._place.number or not has_arrival(connection, self._place):
             self._place, self._saved = _start(connection, now), None
         return self._place.number
 
@@ -31,7 +31,7 @@ class Cursor:
 
     def save(self, now: datetime) -> None:
         place, saved = self._place, self._saved
-        if place is None or (saved and (place == saved[0] or now - saved[1] < _SAVE_EVERY)):
+        if not place.number or (saved and (place == saved[0] or now - saved[1] < _SAVE_EVERY)):
             return
         with self._store.write() as connection:
             if has_arrival(connection, place):

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from datetime import datetime, tzinfo
+from functools import cached_property
 
-from marqab.groups import bundled_groups
 from marqab.storage.alerts.posts import Scope
-from marqab.storage.query.rates import share
+from marqab.storage.groups import group_names
+from marqab.storage.store import Store
 from marqab.translation import Message, translate
 
 MOST_NAMES = 3
@@ -14,8 +15,14 @@ MOST_NAMES = 3
 class Phrases:
     """`quote` is applied to every name that a person typed."""
 
-    def __init__(self, language: str, zone: tzinfo, quote: Callable[[str], str] = str) -> None:
-        self.language, self.zone, self.quote = language, zone, quote
+    def __init__(
+        self, store: Store, language: str, zone: tzinfo, quote: Callable[[str], str] = str
+    ) -> None:
+        self._store, self.language, self.zone, self.quote = store, language, zone, quote
+
+    @cached_property
+    def group_names(self) -> dict[str, str]:
+        return group_names(self._store, self.language)
 
     def say(self, message: str) -> str:
         return translate(self.language, message)
@@ -33,8 +40,7 @@ class Phrases:
         return f"{self.say(pool)} ({self.quote(scope.watch)})" if scope.watch else self.say(pool)
 
     def group(self, id: str) -> str:
-        known = bundled_groups().get(id)
-        return known.names[self.language] if known else self.quote(id)
+        return self.quote(self.group_names.get(id, id))
 
     def time(self, moment: datetime) -> str:
         return f"{moment.astimezone(self.zone):%Y-%m-%d %H:%M}"
@@ -48,14 +54,14 @@ class Phrases:
         # Amid Arabic, the sign would otherwise change places with the number.
         return f"\u2066{text}\u2069" if self.language == "ar" else text
 
-    def rate(self, part: int, whole: int) -> Message:
-        rate, interval = self.percent(part / (whole or 1)), self.interval(part, whole)
-        return Message("{rate}, {interval}", rate=rate, interval=interval)
+    def rate(self, rate: float | None, low: float | None, high: float | None) -> Message:
+        """Takes what `intervals.share` gives."""
+        interval = self.interval(low, high)
+        return Message("{rate}, {interval}", rate=self.percent(rate or 0), interval=interval)
 
-    def interval(self, part: int, whole: int) -> Message:
-        _, low, high = (self.percent(value or 0) for value in share(part, whole))
-        level = self.percent(0.95, 0)
-        return Message("{level} interval {low}–{high}", level=level, low=low, high=high)
+    def interval(self, low: float | None, high: float | None) -> Message:
+        ends = {"low": self.percent(low or 0), "high": self.percent(high or 0)}
+        return Message("{level} interval {low}–{high}", level=self.percent(0.95, 0), **ends)
 
     def kinds_of_hate(self, hate: int, political: int) -> Message:
         return Message(

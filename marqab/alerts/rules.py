@@ -38,6 +38,7 @@ def add_rule(store: Store, rule: Rule) -> Rule:
     list_rules(store)
     check_scope(store, rule)
     check_names(store, "watch", rule.skip)
+    rule.check_names(store)
     alert_rules.insert_rule(store, rule.stored())
     return rule
 
@@ -48,6 +49,8 @@ def change_rule(store: Store, name: str, changes: Mapping[str, Any]) -> Rule:
     if rule.scope != before.scope:
         check_scope(store, rule)
     check_names(store, "watch", set(rule.skip) - set(before.skip))
+    if changes.keys() & rule.options():
+        rule.check_names(store)
     alert_rules.update_rule(store, rule.stored())
     return rule
 

@@ -44,6 +44,7 @@ def try_rule(store: Store, rule: Rule, days: int, until: datetime) -> Trial:
     if not 1 <= days <= MOST_DAYS:
         raise MarqabError("A rule can be tried on 1 to {most} days.", most=MOST_DAYS)
     check_scope(store, rule)
+    rule.check_names(store)
     trial = Trial(until - timedelta(days=days), until, [])
     match rule:
         case WindowRule():

@@ -14,7 +14,7 @@ def english(store: "Store") -> "Wording":
     from marqab.alerts.wording import Wording
     from marqab.storage.query.filters import time_zone
 
-    return Wording("en", time_zone(store.settings.timezone))
+    return Wording(store, "en", time_zone(store.settings.timezone))
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -54,7 +54,8 @@ def list_alerts(
 
     with opened_store() as store:
         found = reading.list_alerts(store, None if everything else False, watch, limit=limit)
-        rows = [as_json(alert, english(store)) for alert in found]
+        wording = english(store)
+        rows = [as_json(alert, wording) for alert in found]
     if format == "json":
         print_json(rows)
     else:

@@ -273,7 +273,6 @@ def test_a_trial_reads_imported_history_and_saves_nothing(any_scene):
         ({"kind": "watchlist"}, "at least one term"),
         ({"kind": "watchlist", "terms": ["*"]}, "nothing in it"),
         ({"kind": "surge", "terms": ["a"]}, "Only a watchlist rule takes terms"),
-        ({"kind": "surge", "only": "klingon"}, "not one of all, msa"),
         ({"kind": "threat", "confidence": 90}, "confidence: Give 1"),
         ({"kind": "surge", "name": "a/b"}, "no slash"),
     ],
@@ -293,5 +292,8 @@ def test_terms_typed_on_one_line_are_separate_terms():
 def test_a_misspelt_scope_or_a_taken_name_is_refused(scene):
     with pytest.raises(MarqabError, match="no watch named 'nwes'"):
         rule(scene, "mine", "surge", watch="nwes")
+    with pytest.raises(MarqabError, match="'shiaa' is not one of all, msa"):
+        rule(scene, "mine", "surge", only="shiaa")
+    assert rule(scene, "mine", "surge", only="shia").only == "group:shia"
     with pytest.raises(MarqabError, match="already a rule"):
         rule(scene, "surge", "surge")

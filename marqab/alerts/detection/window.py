@@ -94,6 +94,11 @@ class Cells:
     def size(self, rows: Ints) -> int:
         return int(self.posts[rows].sum())
 
+    def thread_size(self, rows: Ints) -> float:
+        """How many of the posts are in the average post's thread."""
+        sizes = np.bincount(self.thread[rows], self.posts[rows])
+        return float(sizes @ sizes / sizes.sum())
+
     def political(self, hateful: Ints) -> int:
         political = np.array([is_political(list(categories)) for categories, _ in self.targets])
         return self.size(hateful[political[self.target[hateful]]])

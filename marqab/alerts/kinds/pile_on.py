@@ -23,6 +23,7 @@ from marqab.alerts.kinds.finding import (
 from marqab.alerts.kinds.rule import Option, WindowRule
 from marqab.alerts.phrases import Phrases
 from marqab.copies import near_identical
+from marqab.intervals import share
 from marqab.labels import is_political
 from marqab.storage.alerts.posts import Sighting
 from marqab.translation import N_, Message
@@ -68,7 +69,7 @@ class ThreadFinding(PileOn, frozen=True, kw_only=True):
             "the rule alerts from {limit} within an hour.",
             count=self.count,
             total=self.total,
-            rate=words.rate(self.count, self.total),
+            rate=words.rate(*share(self.count, self.total)),
             limit=words.percent(self.figures.limit),
         )
         return [replies, words.kinds_of_hate(self.count, self.figures.political)]

@@ -66,6 +66,9 @@ class Rule(Definition):
     def scope(self) -> Scope:
         return Scope(watch=self.watch, tag=self.tag, subject=self.subject)
 
+    def check_names(self, store: Store) -> None:
+        """Raise if one of its own options names something that the store does not have."""
+
     def covers(self, membership: Membership) -> bool:
         skipped = bool(membership.watches) and not self.watches_of([membership])
         return membership.within(self.scope) and not skipped

@@ -15,9 +15,13 @@ from marqab.alerts.detection.sweep import Extract, FittedStream, Sweep
 from marqab.alerts.kinds.finding import Finding, RecomputedFinding, Sign
 from marqab.alerts.kinds.rule import Option, WindowRule
 from marqab.alerts.phrases import Phrases
-from marqab.groups import bundled_groups
+from marqab.errors import MarqabError
+from marqab.groups import OTHER_GROUP
+from marqab.intervals import share
 from marqab.labels import ARABIC_DIALECTS, IDENTITY_CATEGORIES
 from marqab.storage.alerts.posts import Sighting
+from marqab.storage.groups import list_groups
+from marqab.storage.store import Store
 from marqab.translation import N_, Message, at
 
 _SERIES_NAMES = {
@@ -55,6 +59,8 @@ class SurgeFinding(RecomputedFinding, frozen=True, kw_only=True):
     parts: tuple[str, ...] = ()
     # The category of most of its posts, if there is one.
     ground: str | None = None
+    # How many times its interval's variance is that of independent posts.
+    design_effect: float = 1
     figures: SurgeFigures
 
     def joins(self, other: Finding) -> bool:
@@ -77,7 +83,7 @@ class SurgeFinding(RecomputedFinding, frozen=True, kw_only=True):
             "over {earlier:,} earlier posts.",
             count=self.count,
             total=self.total,
-            rate=words.rate(self.count, self.total),
+            rate=words.rate(*share(self.count, self.total, self.design_effect)),
             usual=words.percent(self.figures.usual),
             earlier=self.figures.baseline_posts,
         )
@@ -92,7 +98,7 @@ class SurgeFinding(RecomputedFinding, frozen=True, kw_only=True):
             usual=words.percent(self.figures.usual),
             count=self.count,
             total=self.total,
-            interval=words.interval(self.count, self.total),
+            interval=words.interval(*share(self.count, self.total, self.design_effect)[1:]),
         )
         return words.percent(self.count / self.total), [self._named(words, line)]
 
@@ -132,7 +138,7 @@ def _sensitivities(words: Phrases) -> dict[str, str]:
 
 
 def _series_choices(words: Phrases) -> dict[str, str]:
-    groups = sorted(bundled_groups(), key=words.group)
+    groups = sorted(words.group_names.keys() - {OTHER_GROUP}, key=words.group)
     names = {name: series_name(words, name) for name in (*SERIES, *map(group_series, groups))}
     return names | {"all": Message("Only the overall rate")}
 
@@ -160,18 +166,17 @@ class SurgeRule(WindowRule):
 
     @field_validator("only")
     @classmethod
-    def _is_a_series(cls, only: str | None) -> str | None:
-        if only is None or only in SERIES or group_of(only):
-            return only
-        if only in bundled_groups():
-            return group_series(only)
-        raise ValueError(
-            Message(
+    def _as_series(cls, only: str | None) -> str | None:
+        return only if only is None or only in SERIES or group_of(only) else group_series(only)
+
+    def check_names(self, store: Store) -> None:
+        group = group_of(self.only or "")
+        if group is not None and group not in (each.id for each in list_groups(store)):
+            raise MarqabError(
                 "{name!r} is not one of {names}, or a group such as migrants.",
-                name=only,
+                name=group,
                 names=SERIES,
             )
-        )
 
     def signs(self, sweep: Sweep) -> Iterator[Sign]:
         for fitted in sweep.streams_in(self.streams(sweep.memberships)):
@@ -183,6 +188,7 @@ class SurgeRule(WindowRule):
         series, scope, baseline = surge.series[0], fitted.stream.scope, fitted.baseline
         column, group = fitted.counts.series.index(series), group_of(series)
         usual = float(baseline.rate[column]), int(baseline.posts[column])
+        correlation = float(baseline.correlation[column])
 
         def make(part: Extract, fields: dict[str, Any]) -> Finding:
             if group:
@@ -193,6 +199,7 @@ class SurgeRule(WindowRule):
                 model=fitted.stream.model,
                 series=series,
                 parts=surge.series,
+                design_effect=1 + (sweep.cells.thread_size(part.rows) - 1) * correlation,
                 ground=_main_ground(part.posts),
                 figures=SurgeFigures(*usual, political=sweep.cells.political(part.hateful)),
             )

@@ -123,6 +123,6 @@ def _figures(name: str, row: dict[str, Any], wording: Wording) -> list[Message]:
         name=name,
         hate=row["hate"],
         posts=row["posts"],
-        rate=wording.rate(row["hate"], row["posts"]),
+        rate=wording.rate(row["hate_rate"], row["low"], row["high"]),
     )
     return [flagged, wording.kinds_of_hate(row["hate"], row["political"])]

@@ -25,7 +25,7 @@ class Content(NamedTuple):
 
 def compose(store: Store, channel: Channel, payload: dict[str, Any]) -> Content | None:
     """None if the channel has since been limited to other alerts."""
-    wording = Wording(channel.language, time_zone(store.settings.timezone), inert)
+    wording = Wording(store, channel.language, time_zone(store.settings.timezone), inert)
     site = _site(store.settings)
     if payload["type"] == "test":
         lines = [wording.say(Message("Alerts will arrive here.")), f"{site}/alerts"]

@@ -21,8 +21,8 @@ Json = dict[str, Any]
 _RESOLVED = {"open": False, "resolved": True, "all": None}
 
 
-async def _wording(request: Request, zone: ZoneDep) -> Wording:
-    return Wording(preferences(request).lang, zone)
+async def _wording(request: Request, store: StoreDep, zone: ZoneDep) -> Wording:
+    return Wording(store, preferences(request).lang, zone)
 
 
 WordingDep = Annotated[Wording, Depends(_wording)]
