@@ -106,7 +106,7 @@ def test_an_admin_adds_e_mail_and_telegram_without_writing_a_url(mailbox, site, 
 
     saved = page.locator("[data-channel=mail]")
     saved.get_by_text("Edit").click()
-    expect(saved.get_by_label("Recipients")).to_have_value("a+b@example.org, c@example.org")
+    expect(saved.get_by_label("Recipients")).to_have_value("a+b@example.org\nc@example.org")
     saved.get_by_label("Recipients").fill("d@example.org")
     saved.locator("[data-chooses]").select_option("mail")
     plain = {"from": "marqab@example.org", "smtp": "127.0.0.1", "port": str(mailbox.port)}
