@@ -92,6 +92,12 @@ def test_every_post_behind_an_alert_can_be_reached(scene, site):
     assert shown == len({post["pk"] for post in first["posts"] + rest["posts"]}) == 131
 
 
+def test_the_api_names_a_rules_bad_field(site):
+    body = {"name": "a", "kind": "threat", "confidence": 9}
+    refused = site.client().post("/api/v1/alert-rules", json=body)
+    assert (refused.status_code, refused.json()["detail"].split(":")[0]) == (422, "confidence")
+
+
 def test_a_surge_of_political_hostility_is_not_called_hate(scene, site):
     scene.history()
     scene.surge(labels={"categories": ["ideology"]})

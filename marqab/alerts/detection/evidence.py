@@ -26,7 +26,9 @@ LIFT = 2.5
 # The least q - p for a group. Most are so seldom attacked that 2.5 times is still almost nothing.
 LEAST_GROUP_RISE = 0.01
 # The most that one thread's LLR can be, either way. One bad thread is a pile-on, not a surge.
-THREAD_LIMIT = 3.5
+THREAD_LIMIT = 3.0
+# The same for a thread whose own past says what to expect of it.
+KNOWN_THREAD_LIMIT = 4.0
 # After this many heated hours, a thread's new rate is taken to be its own.
 HEATED_HOURS = 2
 # Taken from every bin, so that old evidence fades even when no posts come.
@@ -64,13 +66,14 @@ class ThreadModel:
     def judge(self, posts: Ints, hate: Ints, past: Ints) -> tuple[Floats, Floats]:
         """The LLR, and about the Fisher information on the rate's logarithm."""
         llr = _look_up(self._hate_terms, hate) + _look_up(self._other_terms, posts - hate)
+        llr = np.clip(llr, -THREAD_LIMIT, THREAD_LIMIT)
         information = _look_up(self._information, posts)
         old = np.flatnonzero(past[0].any(axis=1))
         own = self._against_past(posts[old], hate[old], past[:, old])
         has_past = past[0, old] > 0
         llr[old] = np.where(has_past, own[0], llr[old])
         information[old] = np.where(has_past, own[1], information[old])
-        return np.clip(llr, -THREAD_LIMIT, THREAD_LIMIT), information
+        return llr, information
 
     def _against_past(self, posts: Ints, hate: Ints, past: Ints) -> tuple[Floats, Floats]:
         past_posts, past_hate, hours = past
@@ -84,7 +87,7 @@ class ThreadModel:
         shape, mean = ratio**2 / variance, rate / (1 - rate) * (posts - hate)
         spread = np.log((shape + self._lift * mean) / (shape + mean))
         llr = hate * np.log(self._lift) - (shape + hate) * spread
-        return llr, shape * mean / (shape + mean)
+        return np.clip(llr, -KNOWN_THREAD_LIMIT, KNOWN_THREAD_LIMIT), shape * mean / (shape + mean)
 
 
 def evidence_by_bin(window: Counts, baseline: Baseline) -> Floats:
@@ -109,7 +112,7 @@ def _pasts(totals: Ints, thread: Ints, age: Ints, model: ThreadModel) -> tuple[I
     """For each row: its thread's posts and hate that are no longer in the LLR, and its past.
 
     After each hour of `age` that leaves the LLR at 0 or less, the posts move to the past and the
-    LLR begins again. A heated thread runs on for `HEATED_HOURS`, within one `THREAD_LIMIT`.
+    LLR begins again. A heated thread runs on for `HEATED_HOURS`, within one limit.
     """
     starts = run_starts(thread, age)
     settled = np.zeros_like(totals[:, starts])

@@ -29,6 +29,10 @@ def spelt(kind: str) -> str:
 
 
 def parse_rule(values: Mapping[str, Any]) -> Rule:
+    return _rule_class(values).parse(values)
+
+
+def _rule_class(values: Mapping[str, Any]) -> type[Rule]:
     if not isinstance(kind := values.get("kind"), str) or kind not in KINDS:
         raise MarqabError("Choose a kind of rule: {kinds}.", kinds=list(KINDS))
     for other, rule in KINDS.items():
@@ -37,7 +41,7 @@ def parse_rule(values: Mapping[str, Any]) -> Rule:
             raise MarqabError(
                 "Only a {kind} rule takes {option}.", kind=spelt(other), option=option
             )
-    return KINDS[kind].parse(values)
+    return KINDS[kind]
 
 
 def parse_finding(values: Mapping[str, Any]) -> Finding:
@@ -49,7 +53,7 @@ def parse_finding(values: Mapping[str, Any]) -> Finding:
 
 def _validated(values: Any) -> Any:
     try:
-        return parse_rule(values) if isinstance(values, Mapping) else values
+        return _rule_class(values).model_validate(values) if isinstance(values, Mapping) else values
     except MarqabError as error:
         raise ValueError(error.message) from None
 
