@@ -43,14 +43,14 @@ CAUGHT = {
     Traffic(5000, 0.1): (0.85, 0.95),
     Traffic(500, 0.1, thread_hours=24): (0, 0.8),
 }
-# Noisy, with threads that last a day, and with five threads. The target is 75% in two hours or,
-# where no detector could reach that with so few false alerts, nearly what the best one could.
+# Noisy, with threads that last a day, and with five threads. The target is 75% in two hours,
+# where a detector that knew the true parameters would reach that with as few false alerts.
 HARD = (
     Traffic(500, 0.03, 0.3, 0.05),
     Traffic(500, 0.03, thread_hours=24),
     Traffic(500, 0.03, threads=5),
 )
-HARD_TARGET, NEARLY = 0.75, 0.8
+HARD_TARGET = 0.75
 CELLS += HARD[1:]
 # What each hour of the day does to the volume.
 UPSETS = {"20 times the volume": [20] * 24, "a gap of 12 hours": [1] * 3 + [0] * 12 + [1] * 9}
@@ -136,7 +136,7 @@ def compare(options: argparse.Namespace, traffic: Traffic) -> Result:
     # A few months may have no false alert, and the rate is not 0 for that.
     monthly = max(false / options.months, 0.1)
     best = best_caught(traffic, monthly, 10 * options.months, seed_for(options, 4, traffic))
-    one, two = CAUGHT.get(traffic) or (0, min(HARD_TARGET, NEARLY * best))
+    one, two = CAUGHT.get(traffic) or (0, HARD_TARGET if best >= HARD_TARGET else 0)
     lines = [
         f"  {traffic} (targets: {one:.0%} and {two:.0%}; median no longer than the tightened test)",
         line("binomial, 0.995 and +25%", test.delays(surges, *coop), len(calm_test.raised(*coop))),

@@ -125,7 +125,7 @@ def _rises(
     for start, raised, peak in _alarms(rows[:, 0].tolist(), threshold):
         first, end = (start + i for i in _likeliest(rows[start : peak + 1], threshold, usual))
         yield from _rises(rows[start:first], origin + start, threshold, usual)
-        yield origin + first, origin + max(raised, first), origin + end - 1
+        yield origin + first, origin + raised, origin + end - 1
         yield from _rises(rows[end : peak + 1], origin + end, threshold, usual)
 
 
