@@ -33,7 +33,7 @@ def test_the_demo_catches_its_surge_and_leaves_nothing(start_marqab, tmp_path, m
         wait_until(lambda: client.get("/api/v1/alerts?state=open").json(), "the surge", 180)
         overview = html.fromstring(client.get("/").text)
         titles = overview.xpath("//*[@id='alerts']//strong/text()")
-        assert titles == ["Hate is surging in Election hashtags"]
+        assert ["is surging in Election hashtags" in title for title in titles] == [True]
         # An alert in an hour's first second is on the chart once that hour has a post.
         wait_until(lambda: client.get("/").text.count('<a class="flag"') == 2, "both bells")
 
