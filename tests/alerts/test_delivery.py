@@ -30,7 +30,7 @@ from datetime import timedelta
 from marqab.alerts.sending import delivery
 from marqab.alerts import services
 from marqab.settings import Settings
-from marqab.storage.store import open_store
+from marqab.storage.opening import open_store
 delivery.CLAIM = timedelta(seconds=1)
 store = open_store(Settings())
 getattr(services, sys.argv[1])(store, store.settings, threading.Event())
