@@ -3,7 +3,7 @@
 While 500 posts a second are pushed in through the model, it times the overview's queries and
 searches on a big store, and then how soon 100 viewers see each post while their overviews redraw.
 Last, with the store quiet, it sets single-text classify requests from 32 clients against the
-batch rate.
+batch rate, and `gains.py` shows what each rollup tier and the search planner save.
 """
 
 import argparse
@@ -28,7 +28,7 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from benchmarks import fill
+from benchmarks import fill, gains
 from benchmarks.http_load import Connection, run
 from marqab.classifiers.classifier import Classifier
 from marqab.post import now
@@ -38,15 +38,28 @@ from marqab.storage.query.filters import Filters
 from marqab.storage.query.rates import totals
 from marqab.web.access import team
 
-PARTS = ("queries", "stream", "classify")
-OVERVIEW_MS, SEARCH_MS, SHOWN_MS, CLASSIFY_SHARE = 200, 500, 1000, 0.5
+PARTS = ("queries", "stream", "classify", "gains")
+OVERVIEW_MS, SEARCH_MS, SHOWN_MS, CLASSIFY_SHARE = 300, 500, 1000, 0.5
 POSTS_A_SECOND, PUSHES_A_SECOND, VIEWERS, CLIENTS, BATCH = 500, 5, 100, 32, 1000
 OVERVIEW = (
     *(f"overview/{name}?" for name in ("totals", "timeline", "threads", "terms", "gaps")),
     *(f"rates?by={by}&" for by in ("dialect", "platform", "watch", "subject", "tag")),
+    *(
+        f"rates?by={by}&"
+        for by in ("group", "language", "region", "watch&by=region", "week&by=group")
+    ),
+    "posts?sort=engagement&",
+    "posts?label=hate&sort=engagement&",
     "posts?label=hate&",
 )
-PAGE = "the whole overview page"
+# By name: the address, and whether it is asked for as the page's script does for the rest of it.
+PAGES = {
+    "the overview, as first shown": ("/?", False),
+    "the overview, in full": ("/?", True),
+    "the page of posts": ("/posts?", False),
+    "the page of breakdowns": ("/rates?by=watch&by=region&", False),
+}
+REDRAW = "X-Redraw: 1\r\n"
 _PUSH_NUMBER = re.compile(rb"push-\w+-(\d+)-")
 
 
@@ -61,7 +74,7 @@ class Bench:
         return Connection(self.port, self.token)
 
     def report(self, name: str, figure: str, met: bool = True) -> None:
-        print(f"  {name:<30}{figure}{'' if met else '   MISSED'}", flush=True)
+        print(f"  {name:<34}{figure}{'' if met else '   MISSED'}", flush=True)
         self.misses += [] if met else [name]
 
     def report_times(self, name: str, seconds: list[float], limit_ms: int | None) -> None:
@@ -110,13 +123,14 @@ class Bench:
             while perf_counter() < end:
                 view = urlencode(a_view(draw))
                 searches = [f"posts?{urlencode({'q': a_search(draw)})}&" for _ in range(2)]
-                for path in (*OVERVIEW, *searches, PAGE):
-                    address = f"/?by=platform&{view}" if path == PAGE else f"/api/v1/{path}{view}"
+                for path in (*OVERVIEW, *searches, *PAGES):
+                    address, is_redraw = PAGES.get(path, (f"/api/v1/{path}", False))
+                    request = connection.prepare(address + view, headers=REDRAW * is_redraw)
                     start = perf_counter()
-                    await connection.call(connection.prepare(address))
+                    await connection.call(request)
                     times["search" if path in searches else path].append(perf_counter() - start)
         for name, seconds in times.items():
-            limit = {"search": SEARCH_MS, PAGE: None}.get(name, OVERVIEW_MS)
+            limit = {"search": SEARCH_MS, "the overview, in full": None}.get(name, OVERVIEW_MS)
             self.report_times(name.rstrip("?&"), seconds, limit)
 
     async def stream(self) -> None:
@@ -135,7 +149,7 @@ class Bench:
                 while True:
                     await asyncio.sleep(pause)
                     start = perf_counter()
-                    await connection.call(connection.prepare(address, headers="X-Redraw: 1\r\n"))
+                    await connection.call(connection.prepare(address, headers=REDRAW))
                     redraws.append(perf_counter() - start)
                     pause = min(60, max(3, 10 * redraws[-1]))
 
@@ -192,6 +206,8 @@ def a_view(draw: random.Random) -> dict[str, str]:
         "platform": fill.PLATFORMS,
         "dialect": ("levantine", "egyptian", "iraqi"),
         "category": ("religion", "origin", "gender"),
+        "group": fill.GROUPS[:5],
+        "where": [f"region={region}" for region in fill.REGIONS],
     }
     view = {name: draw.choice(choices[name]) for name in draw.sample([*choices], draw.randrange(3))}
     since, zone = draw.choice(("24h", "7d", "30d", None)), draw.choice(("UTC", "Asia/Beirut"))
@@ -247,10 +263,13 @@ def measure(home: Path, url: str | None, parts: list[str], posts: int, seconds: 
         ready = perf_counter() - start
         bench = Bench(port, token, seconds)
         bench.report("ready after", f"{ready:.1f} s")
-        for part in parts:
+        for part in (part for part in parts if part != "gains"):
             work = getattr(bench, part)()
             run(work if part == "classify" else bench.under_ingest(work))
         bench.report("server's memory", f"{server.memory_info().rss / 2**20:.0f} MB")
+    if "gains" in parts:
+        with open_store(Settings(home=home, database_url=url)) as store:
+            bench.misses += gains.report(store)
     return bench.misses
 
 

@@ -1,6 +1,6 @@
 """The tiers of `rollups`: the same counts, over longer or shorter times, in less or more detail.
 
-A query reads the coarsest tier that can answer it. `benchmarks/dashboard.py --part tiers` shows
+A query reads the coarsest tier that can answer it. `benchmarks/dashboard.py --part gains` shows
 what each one saves.
 """
 
@@ -22,8 +22,10 @@ class Detail(Enum):
     WATCHES = auto()
     # Posts that mention a subject or have a kept column, under their whole scope.
     SCOPE = auto()
-    # Hateful posts, under their whole scope, their categories and their groups.
+    # Hateful posts by their categories and groups, under `EVERY_SCOPE`.
     TARGETS = auto()
+    # The same, under their whole scope.
+    SCOPED_TARGETS = auto()
 
 
 class Tier(NamedTuple):
@@ -43,4 +45,6 @@ TIERS = (
     Tier(7, DAY, Detail.SCOPE),
     Tier(8, 8 * DAY, Detail.SCOPE),
     TARGET_WEEKS := Tier(9, 8 * DAY, Detail.TARGETS),
+    Tier(10, 8 * DAY, Detail.SCOPED_TARGETS),
+    Tier(11, 8 * DAY, Detail.NONE),
 )

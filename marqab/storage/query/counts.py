@@ -274,7 +274,8 @@ def _tiers_for(
         return []
     used = {*filters.to_json(), *(facet.field for facet in by)}
     if used & TARGETS:
-        detail = Detail.TARGETS
+        in_scope = used & {"watches", "tags", "subjects", "kept"}
+        detail = Detail.SCOPED_TARGETS if in_scope else Detail.TARGETS
     elif used & {"subjects", "kept"}:
         detail = Detail.SCOPE
     else:

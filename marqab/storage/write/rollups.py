@@ -87,7 +87,8 @@ def _places(values: tuple[Any, ...]) -> tuple[int, list[tuple[int, int, tuple[An
     if post.subjects or post.kept:
         keys[Detail.SCOPE] = key(whole_scope)
     if post.marks & BITS["hate"]:
-        keys[Detail.TARGETS] = key(whole_scope, post.categories, post.groups)
+        keys[Detail.TARGETS] = key(EVERY_SCOPE, post.categories, post.groups)
+        keys[Detail.SCOPED_TARGETS] = key(whole_scope, post.categories, post.groups)
     return post.marks, [(t.number, t.seconds, keys[t.detail]) for t in TIERS if t.detail in keys]
 
 
