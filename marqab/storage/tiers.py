@@ -4,7 +4,7 @@ A query reads the coarsest tier that can answer it. `benchmarks/dashboard.py --p
 what each one saves.
 """
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 QUARTER, HOUR, DAY = 900, 3600, 86400
@@ -13,7 +13,7 @@ UNDATED = -1
 EVERY_SCOPE = 0
 
 
-class Detail(Enum):
+class Detail(IntEnum):
     """Which posts a tier counts, and what it keeps apart. Each detail multiplies its rows."""
 
     # All posts, under `EVERY_SCOPE`.

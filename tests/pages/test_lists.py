@@ -80,6 +80,15 @@ def test_every_figure_opens_and_exports_as_many_posts_as_it_shows(varied, addres
         } == {figures[href]}, unquote(href)
 
 
+def test_a_large_overview_leaves_a_place_for_each_card_that_comes_later(varied, monkeypatch):
+    monkeypatch.setattr("marqab.web.pages.overview.MOST_AT_ONCE", 0)
+    first = page(varied, "/")
+    redrawn = html.fromstring(varied.get("/", headers={"X-Redraw": "1"}).text)
+
+    assert first.xpath("//*[@data-live]/@id") == redrawn.xpath("//*[@data-live]/@id")
+    assert first.xpath("//*[@data-later]") and not redrawn.xpath("//*[@data-later]")
+
+
 def test_a_threads_export_has_its_opening_post(varied):
     (link,) = page(varied, "/posts/thread?platform=x&id=0").xpath("//a[@download]/@href")
     rows = varied.get(link.replace("xlsx", "json")).json()

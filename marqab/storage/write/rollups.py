@@ -37,6 +37,7 @@ Cells = Mapping[tuple[int, tuple[Any, ...]], tuple[int, int]]
 # By the primary key of `rollups`: the numbers of `COUNTS`.
 Totals = dict[tuple[Any, ...], tuple[int, ...]]
 
+_TIERS_OF = {detail: [tier for tier in TIERS if tier.detail is detail] for detail in Detail}
 _profile = attrgetter(*Profile._fields)
 
 
@@ -60,22 +61,29 @@ def update_rollups(
 
 def totals(cells: Cells) -> Totals:
     """The rows of every tier for these posts."""
-    rows: Totals = {}
+    # Added up by detail first, which leaves far fewer sums to give to each tier.
+    quarters: Totals = {}
     for (quarter, profile), (posts, interactions) in cells.items():
-        if not (posts or interactions):
-            continue
-        marks, places = _places(profile)
-        counts = amounts(marks, posts, interactions)
-        for tier, seconds, rest in places:
-            key = tier, _start(quarter, seconds), *rest
-            known = rows.get(key)
-            rows[key] = counts if known is None else tuple(map(add, known, counts))
+        if posts or interactions:
+            marks, places = _places(profile)
+            counts = amounts(marks, posts, interactions)
+            for place in places:
+                _add(quarters, (quarter, place), counts)
+    rows: Totals = {}
+    for (quarter, (detail, key)), counts in quarters.items():
+        for tier in _TIERS_OF[detail]:
+            _add(rows, (tier.number, _start(quarter, tier.seconds), *key), counts)
     return rows
 
 
+def _add(rows: Totals, key: tuple[Any, ...], counts: tuple[int, ...]) -> None:
+    known = rows.get(key)
+    rows[key] = counts if known is None else tuple(map(add, known, counts))
+
+
 @lru_cache(maxsize=16384)
-def _places(values: tuple[Any, ...]) -> tuple[int, list[tuple[int, int, tuple[Any, ...]]]]:
-    """Such a post's marks, and for each of its tiers the number, seconds and rest of the key."""
+def _places(values: tuple[Any, ...]) -> tuple[int, list[tuple[Detail, tuple[Any, ...]]]]:
+    """Such a post's marks, and the rest of its key in each detail that counts it."""
     post = Profile(*values)
 
     def key(scope: int, categories: str = "", groups: str = "") -> tuple[Any, ...]:
@@ -89,7 +97,7 @@ def _places(values: tuple[Any, ...]) -> tuple[int, list[tuple[int, int, tuple[An
     if post.marks & BITS["hate"]:
         keys[Detail.TARGETS] = key(EVERY_SCOPE, post.categories, post.groups)
         keys[Detail.SCOPED_TARGETS] = key(whole_scope, post.categories, post.groups)
-    return post.marks, [(t.number, t.seconds, keys[t.detail]) for t in TIERS if t.detail in keys]
+    return post.marks, list(keys.items())
 
 
 def _quarter(time: int | None) -> int:

@@ -21,15 +21,13 @@ _MOST_STEPS, _FEWEST_STEPS = 170, 20
 _POSTS_A_STEP = 100
 
 
+def headline_figures(view: View) -> dict[str, Any]:
+    total, watches = view.rates.total(), watches_in(view)
+    return {"view": view, "total": total, "watches": watches, "trend": _trend(view, total, watches)}
+
+
 def main_figures(view: View) -> dict[str, Any]:
-    (total,), watches = breakdown(view, "total"), watches_in(view)
-    return {
-        "view": view,
-        "total": total,
-        "watches": watches,
-        "trend": _trend(view, total, watches),
-        "dialects": breakdown(view, "dialect"),
-    }
+    return headline_figures(view) | {"dialects": view.rates.by("dialect")}
 
 
 def breakdown(view: View, by: str) -> list[Rate]:

@@ -8,14 +8,15 @@ from fastapi.responses import RedirectResponse
 
 from marqab.alerts.lifecycle.reading import list_alerts, open_alerts
 from marqab.jobs.rates import ranked
+from marqab.storage.query.counts import posts_around
 from marqab.storage.query.events import latest_cursor
 from marqab.storage.query.listing import list_posts
 from marqab.storage.query.rates import totals
 from marqab.storage.query.threads import hottest_threads
-from marqab.storage.query.trends import rising_terms
+from marqab.storage.query.trends import Term, rising_terms
 from marqab.web.api.alerts import WordingDep
 from marqab.web.dependencies import needs
-from marqab.web.pages.figures import main_figures, period_before
+from marqab.web.pages.figures import headline_figures, period_before
 from marqab.web.pages.links import query_of, url
 from marqab.web.pages.render import render
 from marqab.web.pages.view import View, ViewDep
@@ -23,30 +24,31 @@ from marqab.web.pages.view import View, ViewDep
 router = APIRouter(dependencies=[needs("read")])
 
 SHOWN, RANKED, MOST_ROWS = 5, 8, 30
+# With more posts in the period, the top of the page comes first and its redraw brings the rest.
+MOST_AT_ONCE = 100_000
 
 
 @router.get("/")
 def overview(
     request: Request, view: ViewDep, wording: WordingDep, by: str = "platform"
 ) -> Response:
-    view = view.for_rates()
-    store, filters = view.store, view.filters
+    view, by = view.for_rates(), by if by in view.splits else "platform"
     if not (view.choices["platform"] or view.choices["watch"]):
         return RedirectResponse(url("/sources", query_of(request)))
-    if by not in view.splits:
-        by = "platform"
-    return view.opening(request, "7d") or render(
+    if opening := view.opening(request, "7d"):
+        return opening
+    with view.store.read() as connection:
+        is_large = posts_around(connection, view.filters, dated=True) > MOST_AT_ONCE
+    is_brief = is_large and "x-redraw" not in request.headers
+    return render(
         request,
         "overview/page.html",
         **_at_a_glance(view),
+        **({} if is_brief else _further_down(view, by)),
+        pages=ranked(view.rates.by("watch"), "identity"),
+        is_brief=is_brief,
         wording=wording,
         by=by,
-        split=view.rates.by(by),
-        most_rows=MOST_ROWS,
-        pages=ranked(view.rates.by("watch"), "identity"),
-        furthest=list_posts(store, replace(filters, labels=("hate",)), None, 3, "engagement").posts,
-        flagged=list_posts(store, replace(filters, labels=("offensive",)), limit=SHOWN).posts,
-        threads=hottest_threads(store, filters, limit=SHOWN),
     )
 
 
@@ -54,8 +56,26 @@ def overview(
 def wall(request: Request, view: ViewDep, wording: WordingDep) -> Response:
     view = view.for_rates()
     return view.opening(request, "7d") or render(
-        request, "overview/wall.html", **_at_a_glance(view), wording=wording
+        request, "overview/wall.html", **_at_a_glance(view), rising=_rising(view), wording=wording
     )
+
+
+def _further_down(view: View, by: str) -> dict[str, Any]:
+    store, filters = view.store, view.filters
+    hate, offensive = (replace(filters, labels=(label,)) for label in ("hate", "offensive"))
+    return {
+        "split": view.rates.by(by),
+        "most_rows": MOST_ROWS,
+        "dialects": view.rates.by("dialect"),
+        "rising": _rising(view),
+        "furthest": list_posts(store, hate, limit=3, sort="engagement").posts,
+        "flagged": list_posts(store, offensive, limit=SHOWN).posts,
+        "threads": hottest_threads(store, filters, limit=SHOWN),
+    }
+
+
+def _rising(view: View) -> dict[str, list[Term]]:
+    return rising_terms(view.store, view.filters, limit=6)
 
 
 def _at_a_glance(view: View) -> dict[str, Any]:
@@ -65,7 +85,7 @@ def _at_a_glance(view: View) -> dict[str, Any]:
     return {
         # Read first, so that a post stored while the figures are counted prompts a redraw.
         "cursor": latest_cursor(store),
-        **main_figures(view),
+        **headline_figures(view),
         "attacked": view.rates.by("group"),
         "ranked": RANKED,
         "before": totals(store, earlier) if earlier else None,
@@ -75,5 +95,4 @@ def _at_a_glance(view: View) -> dict[str, Any]:
             for alert in list_alerts(store, watch=watch, since=filters.since, limit=200)
             if "surge" in alert.kinds
         ],
-        "rising": rising_terms(store, filters, limit=6),
     }

@@ -104,7 +104,7 @@ function replace(region, fresh, isBehind) {
 
 async function keepCurrent() {
   const started = Date.now();
-  const isDue = cursor !== drawn.cursor || started - drawn.at >= LATEST;
+  const isDue = document.querySelector("[data-later]") || cursor !== drawn.cursor || started - drawn.at >= LATEST;
   if (isDue && !isPaused() && document.querySelector("[data-live]")) await redraw().catch(() => {});
   setTimeout(keepCurrent, Math.min(60000, Math.max(SOONEST, 10 * (Date.now() - started))));
 }
@@ -121,4 +121,4 @@ document.addEventListener("click", ({ target }) => {
 });
 document.addEventListener("visibilitychange", connect);
 connect();
-setTimeout(keepCurrent, SOONEST);
+setTimeout(keepCurrent, document.querySelector("[data-later]") ? 0 : SOONEST);
