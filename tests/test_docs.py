@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
 
-import numpy as np
 import pytest
 from typer.main import get_command
 
@@ -57,9 +56,7 @@ def write_samples():
 @pytest.mark.parametrize("page", [name for name in PAGES if any(shown(PAGES[name], "console"))])
 def test_the_commands_of_a_page_run_in_order(page, cli, configure, monkeypatch):
     # What training learns has tests of its own.
-    monkeypatch.setattr(
-        "marqab.training.update._batches", lambda labelled, _: [np.array([0, labelled])]
-    )
+    monkeypatch.setattr("marqab.training.update.rehearsal_texts", lambda words, _: words[:9])
     configure(backup_passphrase="a long passphrase for the test")
     write_samples()
     for arguments in shown(PAGES[page], "console"):

@@ -176,9 +176,8 @@ def _backend(card: ModelCard, device: str) -> Backend:
         from marqab.classifiers.foreign_backend import ForeignBackend
 
         return ForeignBackend(card, _backend(load_card(BUNDLED), device), _encoder(card, device))
-    if card.kind == "encoder":
-        return _encoder(card, device)
-    return WithLinear(card, _network(card, device)) if card.linear else _network(card, device)
+    network = (_encoder if card.kind == "encoder" else _network)(card, device)
+    return WithLinear(card, network) if card.linear else network
 
 
 def _network(card: ModelCard, device: str) -> Backend:

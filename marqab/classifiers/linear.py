@@ -31,18 +31,18 @@ def answered_columns(card: ModelCard) -> Sequence[int]:
 class Linear:
     def __init__(self, card: ModelCard) -> None:
         stored = load_file(card.folder / LINEAR_FILE)
-        self._table, self._scales, self._bias = stored["table"], stored["scales"], stored["bias"]
-        self._bits, self._columns = len(self._table).bit_length() - 1, answered_columns(card)
+        self.table, self.scales, self.bias = stored["table"], stored["scales"], stored["bias"]
+        self._bits, self.columns = len(self.table).bit_length() - 1, answered_columns(card)
 
     def add_to(self, logits: Matrix, tokens: Tokens) -> None:
         """The sums are of whole numbers, so none depends on the rest of the batch."""
         if not len(tokens.words):
             return
         worded = np.flatnonzero(tokens.counts)
-        by_word = tokens.word_sums(self._table, self._bits)
+        by_word = tokens.word_sums(self.table, self._bits)
         sums = np.add.reduceat(by_word[tokens.words], tokens.starts[worded], dtype=np.int32)
-        own = sums.astype(np.float32) * self._scales * length_scale(tokens.counts[worded])
-        logits[worded[:, None], self._columns] += own + self._bias
+        own = sums.astype(np.float32) * self.scales * length_scale(tokens.counts[worded])
+        logits[worded[:, None], self.columns] += own + self.bias
 
 
 class WithLinear:

@@ -17,7 +17,7 @@ from marqab.training.corpora.weak_labels import add_weak_labels
 from marqab.training.fitting import distil
 from marqab.training.fitting.encoder import Encoder, adapt
 from marqab.training.fitting.lessons import sheets
-from marqab.training.fitting.linear import LinearModel
+from marqab.training.fitting.linear import LinearModel, save_linear
 from marqab.training.fitting.loop import console
 from marqab.training.fitting.losses import Losses, gold_labels
 from marqab.training.fitting.refine import refine
@@ -103,8 +103,9 @@ def _refined(
     for part in (network.head.weight, network.head.bias):
         part.data[linear.columns] *= 1 - recipe.linear_vote
     save_network(network, card.folder)
-    linear.save(card.folder, recipe.linear_vote)
-    return replace(card, kind="ngram", reads_marks=True, linear=linear.answered)
+    linear.multiply(recipe.linear_vote)
+    answered = save_linear(linear, card.heads, card.folder)
+    return replace(card, kind="ngram", reads_marks=True, linear=answered)
 
 
 def adapted_base(recipe: Recipe, texts: list[str], work: Path, device: str) -> Path:

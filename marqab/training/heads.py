@@ -7,6 +7,8 @@ from marqab.classifiers.card import Head
 from marqab.groups import bundled_groups
 from marqab.labels import CHOICES, FLAGS, LANGUAGES, SETS, Example
 
+# Continued training leaves these alone: a team teaches a group by adding its spellings.
+FIXED_HEADS = ("language", "groups")
 _GIVEN = {
     "hate": "offensive",
     "vulgar": "offensive",
@@ -48,8 +50,8 @@ def _new_head(name: str, rows: list[Example]) -> Head:
 
 
 def _with_values(head: Head, rows: list[Example]) -> Head:
-    # The store and the dashboard know the dialects by name.
-    if head.kind == "flag" or head.name in ("dialect", "language"):
+    # The store and the dashboard know the values of these by name.
+    if head.kind == "flag" or head.name in ("dialect", *FIXED_HEADS):
         return replace(head)
     labelled = [row for row in rows if row.get(head.name) not in (None, [])]
     values = {value for row in labelled for value in answers(row, head)}

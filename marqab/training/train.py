@@ -53,4 +53,4 @@ def _run(data: Data, start: Classifier | Recipe, name: str, work: Path, device: 
     from marqab.training.update import update
 
     heads = extended(start.card.heads, data.train, data.own_labels)
-    return update(start, data.train, heads, name, work / "model", work)
+    return update(start.card, data.train, heads, name, work / "model", device)

@@ -1,11 +1,13 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from random import Random
 
 import pytest
 
 from marqab import Classifier
 from marqab.training.fitting import linear, loop
+from marqab.training.made.frames import framed_rows
 from marqab.training.recipe import RECIPES, load_recipe
 from tests.classifiers.samples import ABUSIVE, CALM, HATEFUL
 from tests.training.conftest import RUDE, SLUR
@@ -25,6 +27,9 @@ def test_a_team_teaches_new_words_promotes_and_rolls_back(cli, write_rows, plain
     assert labels("new", plain_words) == ["normal", "abusive", "hate"]
     *known, coded = Classifier("new").classify([CALM[0], ABUSIVE, HATEFUL, f"اليوم {SLUR} كان"])
     assert [result["label"] for result in known] == ["normal", "abusive", "hate"]
+    hard = [row["text"] for row in framed_rows([], "ar", 300, Random(1))]
+    before, after = ([r["hate"] for r in Classifier(m).classify(hard)] for m in (None, "new"))
+    assert sum(map(bool.__ne__, before, after)) <= 0.04 * len(hard)
     assert coded["coded"] and "tribe" in coded["categories"]
 
     measured = cli("evaluate", file, "--model", "new", "--format", "json")
@@ -58,7 +63,9 @@ def test_an_encoder_is_fine_tuned_and_resumes(
         patch.setattr(loop, "_save", save_and_stop)
         assert cli(*command, "-o", "new", check=False).returncode
     assert "Resuming encoder after step 1" in cli(*command, "-o", "new").stderr
-    assert labels("new", plain_words) == ["normal", "abusive", "hate"]
+    cli("train", command[1], "--model", "new", "-o", "continued")
+    for model in ("new", "continued"):
+        assert labels(model, plain_words) == ["normal", "abusive", "hate"]
 
 
 def test_every_stage_of_the_bundled_recipe(cli, write_rows, tiny_encoder, monkeypatch, plain_words):

@@ -1,6 +1,6 @@
 """A linear model over character n-grams, weighted as in naive Bayes.
 
-It errs in other places than an encoder does, so the two together teach better than either.
+It errs in other places than a network does, so the two together are better than either.
 """
 
 import warnings
@@ -15,21 +15,26 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from marqab.classifiers.card import Head, columns
-from marqab.classifiers.linear import LINEAR_FILE, length_scale
-from marqab.classifiers.tokens import Tokens
+from marqab.classifiers.linear import LINEAR_FILE, Linear, length_scale
+from marqab.classifiers.tokens import Integers, Tokens
 from marqab.training.fitting.losses import Gold, Losses
 
 _BITS = 20
 _SMOOTHING, _FLOOR = 1.0, 0.3
-_PENALTY, _ITERATIONS, _BIAS_STEP = 0.6, 70, 0.1
+_PENALTY, _ITERATIONS = 0.6, 70
+# How far the bias, and the weight of a network's feature, move for a given penalty or step.
+_BIAS_STEP, _FEATURE_STEP = 0.1, 0.03
 
 
 class Counts:
     """Texts by n-grams, kept as texts by words times words by n-grams, which is far smaller."""
 
-    def __init__(self, tokens: Tokens, device: Any, transposed: bool = False) -> None:
+    def __init__(
+        self, tokens: Tokens, used: Integers, device: Any, transposed: bool = False
+    ) -> None:
         rows, sizes = tokens.ngrams(_BITS)
-        factors = [_ragged(rows, sizes, 2**_BITS), _ragged(tokens.words, tokens.counts, len(sizes))]
+        by_word = _ragged(rows, sizes, 2**_BITS)[:, used]
+        factors = [by_word, _ragged(tokens.words, tokens.counts, len(sizes))]
         if transposed:
             factors = [factor.T.tocsr() for factor in reversed(factors)]
         self._first, self._second = (_sparse(factor, device) for factor in factors)
@@ -39,52 +44,79 @@ class Counts:
 
 
 class LinearModel:
-    """Answers only the heads in `names`."""
+    """Answers only the heads in `names`. Given a network's `features`, it weighs those too."""
 
-    def __init__(self, tokens: Tokens, gold: Gold, heads: list[Head], names: Sequence[str]) -> None:
+    def __init__(
+        self,
+        tokens: Tokens,
+        gold: Gold,
+        heads: list[Head],
+        names: Sequence[str],
+        features: Tensor | None = None,
+        penalty: float = _PENALTY,
+    ) -> None:
         self._device, self._outputs, spans = gold.truth.device, gold.truth.shape[1], columns(heads)
+        self._penalty = penalty
         self.columns = [i for name in names for i in range(spans[name].start, spans[name].stop)]
-        self._bias = torch.zeros(len(self.columns), device=self._device, requires_grad=True)
+        # The n-grams that these texts have. No other would ever get a weight.
+        self.used = np.flatnonzero(np.bincount(tokens.ngrams(_BITS)[0]))
         own = Gold(*(part[:, self.columns] for part in (gold.truth, gold.weight, gold.bias)))
         asked = [head for name in names for head in heads if head.name == name]
-        self.answered = {head.name: len(head.values) for head in asked}
-        self._weights = self._fit(tokens, own, Losses(asked, str(self._device)))
+        self.weights, self.feature_weights, self.bias = self._fit(
+            tokens,
+            own.truth[:, :0] if features is None else features,
+            own,
+            Losses(asked, str(self._device)),
+        )
 
     def logits(self, tokens: Tokens) -> Tensor:
-        """Zero outside `columns`."""
+        """From the n-grams alone, and zero outside `columns`."""
         logits = torch.zeros(len(tokens.counts), self._outputs, device=self._device)
-        sums = Counts(tokens, self._device) @ self._weights
-        logits[:, self.columns] = self._logits(sums, tokens).detach()
+        sums = Counts(tokens, self.used, self._device) @ self.weights
+        logits[:, self.columns] = sums * self._scale(tokens) + self.bias
         return logits
 
-    def save(self, folder: Path, share: float) -> None:
-        """In int8, and multiplied by its `share` of the answer."""
-        weights, bias = (part.detach().cpu().numpy() for part in (self._weights, self._bias))
-        steps = np.maximum(np.abs(weights).max(0), 1e-8) / 127
-        table = np.round(weights / steps).astype(np.int8)
-        stored = {"table": table, "scales": steps * share, "bias": bias * _BIAS_STEP * share}
-        save_file(stored, folder / LINEAR_FILE)
+    def multiply(self, factors: Tensor | float) -> None:
+        """By one factor, or by one for each of the network's outputs."""
+        own = factors[self.columns] if isinstance(factors, Tensor) else factors
+        for part in (self.weights, self.feature_weights, self.bias):
+            part *= own
 
-    def _fit(self, tokens: Tokens, gold: Gold, losses: Losses) -> Tensor:
-        counts, transposed = (Counts(tokens, self._device, flip) for flip in (False, True))
-        evidence = self._evidence(transposed, gold)
-        free = torch.zeros_like(evidence, requires_grad=True)
+    def _fit(
+        self, tokens: Tokens, features: Tensor, gold: Gold, losses: Losses
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        counts, transposed = (
+            Counts(tokens, self.used, self._device, flip) for flip in (False, True)
+        )
+        evidence, scale = self._evidence(transposed, gold), self._scale(tokens)
+        free, dense, bias = (
+            evidence.new_zeros(size, len(self.columns), requires_grad=True)
+            for size in (len(evidence), features.shape[1], 1)
+        )
         rows = torch.arange(len(gold.truth), device=self._device)
         optimiser = torch.optim.LBFGS(
-            [free, self._bias], max_iter=_ITERATIONS, history_size=8, line_search_fn="strong_wolfe"
+            [free, dense, bias], max_iter=_ITERATIONS, history_size=8, line_search_fn="strong_wolfe"
         )
 
         def objective() -> Tensor:
             optimiser.zero_grad()
             # Autograd would transpose the sparse matrices again at every step.
             sums = (counts @ (free.detach() * evidence)).requires_grad_()
-            fit = losses.gold(self._logits(sums, tokens), gold, rows) * len(rows)
+            logits = sums * scale + features @ dense * _FEATURE_STEP + bias * _BIAS_STEP
+            fit = (
+                losses.gold(logits, gold, rows) * len(rows)
+                + self._penalty * dense.square().sum() / 2
+            )
             fit.backward()
-            free.grad = (transposed @ sums.grad) * evidence + _PENALTY * free.detach()
-            return fit.detach() + _PENALTY * free.detach().square().sum() / 2
+            free.grad = (transposed @ sums.grad) * evidence + self._penalty * free.detach()
+            return fit.detach() + self._penalty * free.detach().square().sum() / 2
 
         optimiser.step(objective)
-        return free.detach() * evidence
+        return (
+            free.detach() * evidence,
+            dense.detach() * _FEATURE_STEP,
+            bias.detach()[0] * _BIAS_STEP,
+        )
 
     def _evidence(self, transposed: Counts, gold: Gold) -> Tensor:
         """How much likelier each n-gram is on one side of a label than on the other."""
@@ -96,9 +128,35 @@ class LinearModel:
         )
         return (yes / no).log().abs() + _FLOOR
 
-    def _logits(self, sums: Tensor, tokens: Tokens) -> Tensor:
-        scale = torch.from_numpy(length_scale(tokens.counts)).to(self._device)
-        return sums * scale + self._bias * _BIAS_STEP
+    def _scale(self, tokens: Tokens) -> Tensor:
+        return torch.from_numpy(length_scale(tokens.counts)).to(self._device)
+
+
+def save_linear(
+    model: LinearModel, heads: list[Head], folder: Path, earlier: Linear | None = None
+) -> dict[str, int]:
+    """Saves it in int8, added to an `earlier` one. Returns what the card's `linear` must be."""
+    spans, answered = (
+        columns(heads),
+        sorted({*model.columns, *(earlier.columns if earlier else ())}),
+    )
+    weights, bias = (
+        np.zeros((2**_BITS, len(answered)), np.float32),
+        np.zeros(len(answered), np.float32),
+    )
+    own = np.searchsorted(answered, model.columns)
+    weights[model.used[:, None], own], bias[own] = model.weights.cpu(), model.bias.cpu()
+    if earlier:
+        own = np.searchsorted(answered, earlier.columns)
+        weights[:, own] += earlier.table * earlier.scales
+        bias[own] += earlier.bias
+    steps = np.maximum(np.abs(weights).max(0), 1e-8) / 127
+    table = np.round(weights / steps).astype(np.int8)
+    save_file({"table": table, "scales": steps, "bias": bias}, folder / LINEAR_FILE)
+    sizes = {
+        name: sum(span.start <= c < span.stop for c in answered) for name, span in spans.items()
+    }
+    return {name: size for name, size in sizes.items() if size}
 
 
 def _ragged(places: np.ndarray, sizes: np.ndarray, width: int) -> csr_array:
