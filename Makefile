@@ -10,13 +10,20 @@ TORCH ?= torch==2.13.0
 # Many tests wait on a server, so three at once suit even two cores.
 PYTEST_OPTIONS ?= -n 3 --dist loadfile
 
-.PHONY: demo test lint setup
+.PHONY: demo test lint setup model
 
 demo: .venv/base
 	$(BIN)/marqab demo
 
 test: lint
 	$(BIN)/pytest $(PYTEST_OPTIONS)
+
+# Rebuilds the bundled weights in runs/model. They continue those of version 0.1.0.
+CORPORA ?= ../shared/corpora ../shared/more-corpora
+model: setup
+	mkdir -p runs/0.1.0
+	git archive 8a29349:marqab/classifiers/model | tar -x -C runs/0.1.0
+	$(BIN)/marqab train $(CORPORA) --recipe bundled --base runs/0.1.0 --output runs/model
 
 lint: setup
 	$(BIN)/ruff check .

@@ -2,6 +2,9 @@
 
 On a CPU the peer is XLM-R base in int8 on ONNX Runtime, with length-sorted batches of the size
 that suits it best. On a GPU it is a half-precision batched `transformers` pipeline.
+
+It also times the Python around the network, and gives the accuracy on held-back real comments: the
+peer's too, if `--peer` is an encoder that `marqab train --base` has fine-tuned.
 """
 
 import argparse
@@ -10,18 +13,25 @@ import random
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from marqab.classifiers.card import BUNDLED, locate
+from marqab.classifiers.card import BUNDLED, CARD_FILE, locate
 from marqab.classifiers.classifier import Classifier
 from marqab.classifiers.cpu import cores
 from marqab.classifiers.dotless import WORDS_FILE
+from marqab.classifiers.linear import WithLinear
+from marqab.classifiers.tokens import tokenise
+from marqab.training.corpora.data import Sources
+from marqab.training.corpora.guide_labels import with_guide_labels
+from marqab.training.corpora.roles import SAMPLE
+from marqab.training.measuring.evaluate import evaluate
 
 ROOT = Path(__file__).parents[1]
-CPU_RATIO, GPU_RATIO, GPU_RATE = 6, 3, 50_000
+CPU_RATIO, GPU_RATIO, GPU_RATE = 15, 3, 100_000
+F1_TARGETS = {"identity_hate": 62, "offensive": 80, "violence": 45}
 
 Run = Callable[[list[str]], object]
 
@@ -82,9 +92,52 @@ def pipeline_peers(peer: str) -> dict[int, Run]:
     return {size: lambda texts, size=size: run(texts, size) for size in (128, 512)}
 
 
+class FreeNetwork:
+    """Gives real logits at no cost, as the fastest GPU would."""
+
+    chunk_size = 8192
+
+    def __init__(self, logits: np.ndarray) -> None:
+        self._logits = logits
+
+    def logits(self, texts: Sequence[str], _: object) -> np.ndarray:
+        return np.resize(self._logits, (len(texts), self._logits.shape[1]))
+
+
+def rate_without_network(model: str, texts: list[str]) -> float:
+    classifier = Classifier(model, "cpu")
+    own = classifier.backend
+    network = own.network if isinstance(own, WithLinear) else own
+    free = FreeNetwork(network.logits(texts[:1000], tokenise(texts[:1000])))
+    classifier.backend = WithLinear(classifier.card, free) if classifier.card.linear else free
+    return rate(classifier.classify, texts)
+
+
+def misses_accuracy(classifier: Classifier, comments: Path, peer: str) -> bool:
+    if not comments.exists():
+        print(f"Accuracy is not measured: there is no {comments}.")
+        return False
+    rows = [row for row in with_guide_labels(Sources([comments]).read()) if row["corpus"] == SAMPLE]
+    tuned = [Classifier(peer)] if (Path(peer) / CARD_FILE).exists() else []
+    missed = False
+    for model in (classifier, *tuned):
+        table = evaluate(rows, model.classify(row["text"] for row in rows), [])["real comments"]
+        for line in (line for line in table if line["label"] in F1_TARGETS):
+            target = F1_TARGETS[line["label"]]
+            print(
+                f"{model.name}, {line['label']} in {line['rows']:,} real comments: precision "
+                f"{line['precision']}, recall {line['recall']}, F1 {line['f1']} (target {target})"
+            )
+            missed |= model is classifier and line["f1"] < target
+    return missed
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, default=ROOT.parent / "shared" / "corpora")
+    parser.add_argument(
+        "--comments", type=Path, default=ROOT.parent / "shared/more-corpora/unlabelled"
+    )
     parser.add_argument("--model", default=BUNDLED)
     parser.add_argument("--peer", default="FacebookAI/xlm-roberta-base")
     parser.add_argument("--device", default="auto")
@@ -112,15 +165,18 @@ def main() -> int:
             texts[:640],
         )
         print(f"In calls of {batch}: {few:,.0f} texts a second")
+    free = rate_without_network(options.model, distinct_texts(options.corpora, 50_000))
+    print(f"With a network that costs nothing: {free:,.0f} texts a second (target {GPU_RATE:,})")
+    missed = misses_accuracy(classifier, options.comments, options.peer)
     if not on_gpu:
-        return own < CPU_RATIO * peer
+        return missed or own < CPU_RATIO * peer or free < GPU_RATE
     pairs = zip(
         *(c.classify(texts[:10_000]) for c in (classifier, Classifier(options.model, "cpu"))),
         strict=True,
     )
     equal = statistics.mean(gpu["label"] == cpu["label"] for gpu, cpu in pairs)
     print(f"Labels equal to the CPU's: {equal:.2%} (target 99%); rate target {GPU_RATE:,}")
-    return own < GPU_RATIO * peer or own < GPU_RATE or equal < 0.99
+    return missed or own < GPU_RATIO * peer or own < GPU_RATE or equal < 0.99
 
 
 if __name__ == "__main__":

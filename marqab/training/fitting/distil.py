@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -11,12 +12,15 @@ from torch.nn import functional
 
 from marqab.classifiers.network import DeviceTokens, Network
 from marqab.classifiers.tokens import MAX_TOKENS, Integers, Tokens
-from marqab.training.fitting.encoder import Encoder
 from marqab.training.fitting.lessons import Sheet
 from marqab.training.fitting.linear import LinearModel
 from marqab.training.fitting.loop import half_precision, optimise, shuffled_batches
 from marqab.training.fitting.losses import Losses
 from marqab.training.recipe import Recipe
+
+# Importing transformers takes seconds, which continuing a small model need not wait for.
+if TYPE_CHECKING:
+    from marqab.training.fitting.encoder import Encoder
 
 _TABLE_RATE, _RATE = 6e-3, 1.2e-3
 # Matching the encoder's hidden state tells the student far more about a text than its labels do.
@@ -25,7 +29,7 @@ _STATE_WEIGHT = 0.7
 
 @dataclass
 class Teachers:
-    encoder: Encoder
+    encoder: "Encoder"
     linear: LinearModel
     linear_share: float
 
