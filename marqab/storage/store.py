@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +12,6 @@ from sqlalchemy import Connection, Engine, delete, func, select
 from sqlalchemy.exc import OperationalError
 
 from marqab.errors import MarqabError
-from marqab.pseudonyms import Pseudonymiser
 from marqab.settings import Settings
 from marqab.storage.sql import upsert
 from marqab.storage.sqlite_files import is_disk_full
@@ -97,16 +96,6 @@ class Store:
         with self.write() as connection:
             set_state(connection, key, value)
 
-    def pseudonymiser(self, public: Iterable[str] = ()) -> Pseudonymiser:
-        """It leaves the watched accounts unmasked, so that every source gives the same text.
-
-        Raises if this process has another key than the one that the store was filled with.
-        """
-        from marqab.storage.collection.watches import public_names
-        from marqab.storage.keys import checked_key
-
-        return Pseudonymiser(checked_key(self), [*public, *public_names(self)])
-
     def close(self) -> None:
         self.engine.dispose()
 
@@ -119,12 +108,6 @@ class Store:
             is_disk_failure(error.orig) or error.connection_invalidated
         ):
             raise unavailable(error) from error
-
-
-def open_store(settings: Settings) -> Store:
-    from marqab.storage import opening
-
-    return opening.open_store(settings)
 
 
 def is_disk_failure(error: BaseException | None) -> bool:
