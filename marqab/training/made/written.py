@@ -35,7 +35,7 @@ def written_rows(rows: list[Example], count: int, random: Random) -> list[Exampl
 def _read() -> dict[str, list[tuple[str, str]]]:
     with _FILE.open(encoding="utf-8", newline="") as file:
         lines = list(csv.DictReader(file))
-    entries = defaultdict(list)
+    entries: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for line, text in zip(lines, normalise_many([line["text"] for line in lines]), strict=True):
         turns = _RARE_TURNS if line["dialect"] in RARE_DIALECTS else 1
         entries[line["kind"]] += [(text, line["dialect"])] * turns
