@@ -15,6 +15,7 @@ from sqlalchemy import MetaData, Table, select
 from sqlalchemy.orm import Session, registry
 
 from benchmarks.fill import made_up
+from marqab.copies import wording_of
 from marqab.labels import Result
 from marqab.post import Post, now
 from marqab.settings import load_settings
@@ -22,7 +23,7 @@ from marqab.storage.opening import open_store
 from marqab.storage.query.words import fold_words
 from marqab.storage.store import Store
 from marqab.storage.tables import arrivals
-from marqab.storage.write.derived import derive, wording_of
+from marqab.storage.write.derived import derive
 from marqab.storage.write.mentions import load_mentions
 from marqab.storage.write.rollups import update_rollups
 from marqab.storage.write.rows import PostRow, set_result, to_row

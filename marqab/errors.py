@@ -8,6 +8,7 @@ from marqab.translation import Message
 
 _EXTRA_MODULES = {
     "kafka": ("kafka", "faust"),
+    "pandas": ("pandas",),
     "postgres": ("psycopg",),
     "models": ("tokenizers", "huggingface_hub"),
     "gpu": ("torch", "transformers", "onnx"),

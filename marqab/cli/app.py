@@ -29,6 +29,8 @@ for name in (
         "datasets",
         "rates",
         "posts",
+        "stories",
+        "report",
         "incidents",
         "erasure",
         "store",

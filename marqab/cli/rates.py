@@ -36,6 +36,10 @@ _NOT_VALIDATED = (
     "Not validated: half these posts or more are in a dialect or script on which the model's hate "
     "label has not been measured, so go by the offensive rate beside it."
 )
+_ONCE = (
+    "Once: the rate with each cluster of near-identical posts counted as one post. "
+    "`marqab campaigns` lists them."
+)
 _TIME_FORMATS = {"day": "%Y-%m-%d", "week": "%Y-%m-%d", "month": "%Y-%m"}
 _COLUMN_NAMES = {"identity": "on_identity"}
 
@@ -87,6 +91,8 @@ def _notes(store: "Store", filters: "Filters", rows: "list[Rate]") -> list[str]:
     notes = [_FLAGGED, HATE_DEFINITION]
     if not all(row["validated"] for row in rows):
         notes.append(_NOT_VALIDATED)
+    if any("copies_once" in row for row in rows):
+        notes.append(_ONCE)
     if audits := {row["corrected"]["audit"] for row in rows if "corrected" in row}:
         notes.append(f"Corrected rates come from the audit {', '.join(sorted(audits))}.")
     models = sorted({model for row in rows for model in row["models"]})
@@ -112,6 +118,9 @@ def _line(row: "Rate", step: str) -> dict[str, Any]:
             line["hate_rate"] = _interval(rate, low, high) + mark if row["posts"] else "-"
         else:
             line[_COLUMN_NAMES.get(label, label)] = f"{rate:.1%}" if row["posts"] else "-"
+        if label in (once := row.get("copies_once", {})).get("moved", ()):
+            column = "hate_rate" if label == "hate" else _COLUMN_NAMES.get(label, label)
+            line[column] += f"\n{share_of(once, label).rate:.1%} once"
     line["unassessed"] = f"{row['unassessed']:,}"
     if row["hate_interaction_share"] is not None:
         line["hate's share of interactions"] = f"{row['hate_interaction_share']:.1%}"

@@ -13,7 +13,8 @@ import numpy as np
 
 from marqab.compare.figures import figures
 from marqab.compare.lessons import Lesson, Trained, save_model
-from marqab.compare.recipes import System
+from marqab.compare.own_model import answers
+from marqab.compare.recipes import OWN_MODEL, System
 from marqab.compare.setups import Setup
 from marqab.compare.tasks import (
     Split,
@@ -85,11 +86,19 @@ class Experiment:
 
     def _try(self, system: System) -> dict[str, Any]:
         parts = splits(self.task, self.setup, self.setup.folds_for(system))
+        measure = self._measure_untrained if system.recipe.family == OWN_MODEL else self._measure
         try:
-            return {"system": system.name, **self._measure(system, parts)}
+            return {"system": system.name, **measure(system, parts)}
         except MarqabError as error:
             # One encoder that cannot be fetched should not cost the other systems' results.
             return {"system": system.name, "problem": str(error)}
+
+    def _measure_untrained(self, system: System, parts: list[Split]) -> dict[str, Any]:
+        start, tested = time.perf_counter(), np.concatenate([part.test for part in parts])
+        rows, probabilities = answers(system.variant, self.task, tested, self.device)
+        result = figures(self.task.truth[rows], probabilities, self.task.classes, self.setup.seed)
+        seconds = round(time.perf_counter() - start, 1)
+        return result | {"split": "not trained", "train_rows": 0, "seconds": seconds}
 
     def _measure(self, system: System, parts: list[Split]) -> dict[str, Any]:
         start, probabilities = time.perf_counter(), []

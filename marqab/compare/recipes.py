@@ -39,6 +39,7 @@ def _encoder(abmm: bool) -> Recipe:
     return Recipe("encoders", arguments=arguments, epochs=3, batch=16, learning_rate=3e-5)
 
 
+OWN_MODEL = "marqab"
 FEATURES = {
     "counts": Features("word", (1, 1)),
     "words": Features("word", (1, 3)),
@@ -67,6 +68,7 @@ RECIPES = {
     "cnn-bilstm": _network(filters=64, widths=(3,), units=64, both_ways=True),
     "encoder": _encoder(abmm=False),
     "abmm": _encoder(abmm=True),
+    OWN_MODEL: Recipe(OWN_MODEL),
 }
 QUICK = ("svm", "logistic", "sgd", "multinomial-nb")
 DEFAULT_FEATURES = ("words", "chars-tfidf")
@@ -76,7 +78,7 @@ DEFAULT_FEATURES = ("words", "chars-tfidf")
 class System:
     recipe_name: str
     recipe: Recipe
-    # The features' name, or the encoder's hub id or folder.
+    # The features' name, or the hub id or folder of an encoder or of a Marqab model.
     variant: str = ""
 
     @property
@@ -117,6 +119,8 @@ def _variants(
         if not (source := variant or encoder):
             raise MarqabError(f"Name the encoder to fine-tune, as in --system {name}:HUB_ID.")
         return [source]
+    if recipe.family == OWN_MODEL:
+        return [variant]
     if recipe.family == "networks":
         if variant:
             raise MarqabError(f"{name} learns its own features: leave out ':{variant}'.")

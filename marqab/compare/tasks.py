@@ -40,14 +40,14 @@ class Task:
 def usual_label(rows: Sequence[Example]) -> str:
     """The three classes if the rows have them all, or else a flag, or else the file's own."""
     for label in _USUAL:
-        found = set(_classes(rows, label)) - {None}
+        found = set(classes_of(rows, label)) - {None}
         if len(found) > 1 and found != {"normal", "abusive"}:
             return label
     raise MarqabError("No label with two classes was found: name its column with --label.")
 
 
 def make_task(rows: Sequence[Example], label: str) -> Task:
-    labelled = [pair for pair in zip(rows, _classes(rows, label), strict=True) if pair[1]]
+    labelled = [pair for pair in zip(rows, classes_of(rows, label), strict=True) if pair[1]]
     if not labelled:
         columns = ", ".join(sorted({key for row in rows for key in row} - {"text"})[:20])
         raise MarqabError(f"No row is labelled for {label!r}. The columns: {columns or 'text'}.")
@@ -110,7 +110,7 @@ def _random_parts(truth: Integers, setup: Setup) -> Integers:
     return parts
 
 
-def _classes(rows: Sequence[Example], label: str) -> list[str | None]:
+def classes_of(rows: Sequence[Example], label: str) -> list[str | None]:
     own = {str(row["label"]) for row in rows if row.get("label") is not None}
     if own == set(DZIRIOFN_CLASS.options):
         # That corpus's own file, where "abusive" means vulgar.

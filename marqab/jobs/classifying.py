@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import IO, Any
 
+from marqab.classifiers.frames import result_cells
 from marqab.files.batching import row_batches, with_pauses
 from marqab.files.fields.columns import fold
 from marqab.files.output.writers import json_lines, write_table
@@ -79,7 +80,7 @@ def _write_back(stream: IO[bytes], scored: Iterator[Scored], own: list[str], for
 
     def table_row(row: Row, result: dict[str, Any]) -> dict[str, Any]:
         cells = _writable({column: row.values.get(column) for column in own})
-        for name, value in _result_cells(result).items():
+        for name, value in (result_cells(result) | {"error": result.get("error")}).items():
             while fold(name) in taken:
                 name = f"marqab_{name}"
             cells[name] = value
@@ -87,15 +88,6 @@ def _write_back(stream: IO[bytes], scored: Iterator[Scored], own: list[str], for
 
     rows = (table_row(row, result) for row, result in scored)
     write_table(stream, rows, None, format, dict.fromkeys(own, str))
-
-
-def _result_cells(result: Mapping[str, Any]) -> dict[str, Any]:
-    apart = ("text", "scores", "dialect_scores", "passages", "words", "error")
-    cells = {name: value for name, value in result.items() if name not in apart}
-    cells |= {f"{name}_score": score for name, score in result["scores"].items()}
-    if "words" in result:
-        cells["words"] = [word["word"] for word in result["words"]]
-    return cells | {"error": result.get("error")}
 
 
 def _writable(value: Any) -> Any:

@@ -51,18 +51,35 @@ def export_posts(
 
     A `corpus` is for sharing: it has no ids, links or authors, and contact details are masked.
     """
-    posts: Iterator[Exported] = map(_exported, _with_decisions(store, iter_posts(store, filters)))
-    if corpus:
-        posts = (_for_corpus(post) for post in posts if post["text"])
+    return write_posts_table(store, stream, iter_posts(store, filters), format, corpus)
+
+
+def write_posts_table(
+    store: Store, stream: IO[bytes], posts: Iterator[StoredPost], format: str, corpus: bool = False
+) -> int:
     if format in ("json", "jsonl"):
-        return write_table(stream, posts, None, format)
-    columns = [name for name in COLUMNS if not (corpus and name in _IDENTIFYING)]
+        return write_table(stream, _records(store, posts, corpus), None, format)
+    rows, kinds = as_table(store, posts, corpus)
+    return write_table(stream, rows, list(kinds), format, kinds)
+
+
+def as_table(
+    store: Store, posts: Iterator[StoredPost], corpus: bool = False
+) -> tuple[Iterator[Exported], dict[str, type]]:
+    """Flat rows, and each column's type."""
+    kinds = {name: kind for name, kind in COLUMNS.items() if not (corpus and name in _IDENTIFYING)}
     with store.read() as connection:
         kept = {
             c: f"kept:{c}" if c in COLUMNS else c for c in kept_values(connection) if not corpus
         }
-    kinds = COLUMNS | dict.fromkeys(kept.values(), str)
-    return write_table(stream, _flattened(posts, kept), [*columns, *kept.values()], format, kinds)
+    return _flattened(_records(store, posts, corpus), kept), kinds | dict.fromkeys(
+        kept.values(), str
+    )
+
+
+def _records(store: Store, posts: Iterator[StoredPost], corpus: bool) -> Iterator[Exported]:
+    records = map(_exported, _with_decisions(store, posts))
+    return (_for_corpus(post) for post in records if post["text"]) if corpus else records
 
 
 def _with_decisions(store: Store, posts: Iterator[StoredPost]) -> Iterator[StoredPost]:

@@ -11,6 +11,7 @@ from marqab.compare.figures import figures
 from marqab.compare.setups import PAPERS, Setup
 from marqab.compare.tasks import make_task, oversampled, splits
 from marqab.review.presets import PRESETS
+from tests.classifiers.samples import HATEFUL
 
 
 def results(cli, *arguments):
@@ -30,6 +31,21 @@ def test_the_report_has_every_figure(cli, corpus):
         "egyptian": ["egyptian", "gulf"],
         "gulf": ["egyptian", "gulf"],
     }
+
+
+def test_marqabs_own_model_is_tested_untrained_on_rows_that_it_never_saw(cli, rows, classifier):
+    texts = [f"{row['text']} {HATEFUL * (n % 2)}" for n, row in enumerate(rows[:120])]
+    lines = (
+        json.dumps({"text": result["text"], "hate": int(result["hate"])})
+        for result in classifier.classify(texts)
+    )
+    Path("agreeing.jsonl").write_text("\n".join(lines))
+    chosen = "--system", "marqab", "--system", "svm:counts", "--label", "hate", "--save", "best"
+    found = results(cli, "agreeing.jsonl", *chosen)
+    systems = {each["system"]: each for each in found["tasks"][0]["systems"]}
+    assert (systems["marqab"]["macro_f1"]["value"], systems["marqab"]["train_rows"]) == (1, 0)
+    assert systems["marqab"]["test_rows"] == systems["svm:counts"]["test_rows"]
+    assert found["saved"] == "svm:counts"
 
 
 def test_folds_test_every_row_once(cli, corpus):

@@ -5,7 +5,7 @@ from scipy.special import softmax
 from tokenizers import Tokenizer
 
 from marqab.compare.experiment import Experiment
-from marqab.compare.recipes import FEATURES, RECIPES
+from marqab.compare.recipes import FEATURES, OWN_MODEL, RECIPES
 from marqab.compare.setups import Setup
 from marqab.compare.tasks import make_task
 from marqab.compare.tokens import clean
@@ -19,7 +19,10 @@ QUICKER = {
     if recipe.family != "classical" and name != "fasttext"
 }
 QUICKER |= {"mlp": {"learning_rate_init": 0.02}, "fasttext": {"epochs": 20}}
-SYSTEMS = [*RECIPES, *(f"logistic:{features}" for features in FEATURES)]
+SYSTEMS = [
+    *(name for name in RECIPES if name != OWN_MODEL),
+    *(f"logistic:{features}" for features in FEATURES),
+]
 
 
 def saved_probabilities(folder, texts):

@@ -51,7 +51,8 @@ def test_a_collector_that_stopped_leaves_a_hatched_gap(filled):
     add_watch(filled.store, filled.settings, "#الانتخابات", "vote")
     change_watch(filled.store, "vote", created_at=ago(hours=1))
     report = page(filled, "/report?since=24h")
-    (gap,) = report.xpath("//rect[@class='gap']")
+    (gap,) = page(filled, "/?since=24h").xpath("//rect[@class='gap']")
+    assert len(report.xpath("//rect[@class='gap']")) == 1
     assert float(gap.get("width")[:-1]) == pytest.approx(100 / 24, abs=0.3)
     assert "No collector was running" in text(report, "//*[@id='coverage']")
     assert not page(filled, "/report?since=24h&platform=facebook").xpath("//rect[@class='gap']")
@@ -133,7 +134,9 @@ ODD_QUERIES = [
 ]
 
 
-@pytest.mark.parametrize("path", ["/", "/wall", "/report", "/posts", "/subjects", "/rates"])
+@pytest.mark.parametrize(
+    "path", ["/", "/wall", "/report", "/posts", "/subjects", "/rates", "/campaigns", "/narratives"]
+)
 def test_odd_filters_give_a_page_or_a_reason(filled, path):
     client = filled.client()
     for query in ODD_QUERIES:

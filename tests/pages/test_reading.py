@@ -192,13 +192,14 @@ def test_an_article_is_shown_passage_by_passage(site, visit):
 
 def test_the_saved_report_needs_no_server_and_quotes_no_post(filled, visit, tmp_path):
     page = visit("/report?since=1h", "viewer")
+    page.locator(".page-head summary").click()
     with page.expect_download() as saved:
-        page.get_by_role("link", name="Save as one file").click()
+        page.get_by_role("link", name="English, HTML").click()
     saved.value.save_as(file := tmp_path / "report.html")
     assert not re.search(r"href=|src=\"|<script|خونة", file.read_text("utf-8"))
     page.goto(file.as_uri())
-    expect(page.locator(".stats")).to_have_css("display", "grid")
-    expect(page.locator("#change tbody tr").first).to_contain_text(re.compile(r"\+80.0\s+Up"))
+    expect(page.locator("article")).to_have_css("display", "flex")
+    expect(page.locator("#summary tbody tr").first).to_contain_text("+80.0")
     expect(page.locator("#method")).to_contain_text("Hate is offensive language")
 
 
@@ -207,6 +208,8 @@ OTHERS = [
     "/posts",
     "/posts/thread?platform=x&id=h0",
     "/wall",
+    "/campaigns",
+    "/narratives",
     "/accuracy",
     "/try",
     "/team",

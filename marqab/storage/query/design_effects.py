@@ -64,9 +64,27 @@ class Pairs:
         return np.bincount(places, weight)[places] - weight
 
 
+class RowEffect(NamedTuple):
+    """One row of `Effects`."""
+
+    design: float
+    of_threads: float
+    posts_once: float
+    part_once: float
+
+
 class Effects(NamedTuple):
     by_row: Floats
     correlation: float
+    # What is left with each cluster of copies counted as one post: of the design effect, of the
+    # row's posts, and of those that are flagged.
+    of_threads: Floats
+    posts_once: Floats
+    part_once: Floats
+
+    def of_rows(self, places: Ints) -> list[RowEffect]:
+        columns = self.by_row, self.of_threads, self.posts_once, self.part_once
+        return list(map(RowEffect, *(column[places].tolist() for column in columns)))
 
 
 def design_effects(
@@ -123,7 +141,12 @@ def design_effects(
     copies = np.maximum(
         covariance(everyone.copies, own.copies), posts / np.maximum(posts - repeats, 1) - 1
     )
-    return Effects(np.minimum(threads + copies, posts), correlation)
+    cluster = everyone.copies + members.weight
+    surplus = np.where(everyone.copies > 0, members.weight * (1 - 1 / cluster), 0)
+    posts_once = np.maximum(posts - over_all(surplus), 1)
+    part_once = np.clip(part - over_flagged(surplus[flagged]), 0, posts_once)
+    effect = np.minimum(threads + copies, posts)
+    return Effects(effect, correlation, np.minimum(threads, posts_once), posts_once, part_once)
 
 
 def _correlation(

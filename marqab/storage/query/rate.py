@@ -11,8 +11,10 @@ from marqab.counted import COUNTS, RATED
 from marqab.intervals import share
 from marqab.labels import CATEGORIES
 from marqab.storage.query.counts import Counts
+from marqab.storage.query.design_effects import RowEffect
 
 _COUNTED = [count.name for count in COUNTS if count.name not in CATEGORIES]
+_FEWEST_COPIES, _LEAST_SHIFT, _LEAST_RELATIVE_SHIFT = 4, 0.001, 0.02
 
 
 @with_config(ConfigDict(extra="allow", use_attribute_docstrings=True))
@@ -58,6 +60,9 @@ class Rate(TypedDict):
     """Posts of a kind on which hate was never measured."""
     validated: bool
     """False if those are half of `posts` or more."""
+    copies_once: NotRequired[dict[str, Any]]
+    """`posts` and each rate with every cluster of copies counted as one post, where that moves
+    the rates that `moved` names. It is an estimate in a view of over 12,000 posts."""
     partial: NotRequired[bool]
     """True if posts may be missing from it; `/overview/caveats` says why."""
     corrected: NotRequired[dict[str, Any]]
@@ -73,14 +78,14 @@ class Share(NamedTuple):
     high: Any
 
 
-def rate_row(counts: Counts, effects: Mapping[str, float] | None = None) -> Rate:
-    """`effects` holds each rate's design effect, which is 1 for independent posts."""
+def rate_row(counts: Counts, effects: Mapping[str, RowEffect] | None = None) -> Rate:
+    """Without `effects`, the posts are taken to be independent."""
     posts, interactions = counts["posts"], counts["interactions"]
     # These come first in a table.
     row: dict[str, Any] = dict.fromkeys(("posts", "offensive", "hate", *_share_keys("hate")))
     row |= {name: counts[name] for name in (*_COUNTED, "unvalidated")}
     for name in RATED:
-        figures = share(counts[name], posts, (effects or {}).get(name, 1))
+        figures = share(counts[name], posts, effects[name].design if effects else 1)
         row |= zip(_share_keys(name), figures, strict=True)
     for name in ("hate", "identity"):
         part = counts[f"{name}_interactions"]
@@ -88,6 +93,8 @@ def rate_row(counts: Counts, effects: Mapping[str, float] | None = None) -> Rate
     row["categories"] = {name: counts[name] for name in CATEGORIES}
     row["models"] = counts.models
     row["validated"] = not counts["unvalidated"] or 2 * counts["unvalidated"] < posts
+    if effects and (moved := [n for n in RATED if _is_moved(counts[n], posts, effects[n])]):
+        row["copies_once"] = _counted_once(effects) | {"moved": moved}
     return cast(Rate, row)
 
 
@@ -99,6 +106,25 @@ def share_of(row: Mapping[str, Any], label: str) -> Share:
 def value_of(row: Mapping[str, Any], split: str) -> Any:
     """A field whose name is known only at run time, such as a split's."""
     return row[split]
+
+
+def _is_moved(part: int, posts: int, effect: RowEffect) -> bool:
+    if posts - effect.posts_once < _FEWEST_COPIES:
+        return False
+    rate = part / posts
+    shift = abs(rate - round(effect.part_once) / round(effect.posts_once))
+    # A rare label never moves by a tenth of a point, even when most of it is one text.
+    is_largely_copies = part - effect.part_once >= max(_FEWEST_COPIES, part / 5)
+    return is_largely_copies or shift >= max(_LEAST_SHIFT, _LEAST_RELATIVE_SHIFT * rate)
+
+
+def _counted_once(effects: Mapping[str, RowEffect]) -> dict[str, Any]:
+    row: dict[str, Any] = {"posts": round(effects["hate"].posts_once)}
+    for name, effect in effects.items():
+        row[name] = round(effect.part_once)
+        figures = share(row[name], row["posts"], effect.of_threads)
+        row |= zip(_share_keys(name), figures, strict=True)
+    return row
 
 
 def _share_keys(label: str) -> tuple[str, str, str]:

@@ -16,6 +16,7 @@ from marqab.groups import OTHER_GROUP
 from marqab.intervals import share as share
 from marqab.storage.query.choices import kept_values
 from marqab.storage.query.counts import Counts, Unmeasured, count, count_all
+from marqab.storage.query.design_effects import RowEffect
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.grouping import Key
 from marqab.storage.query.rate import Rate, rate_row
@@ -69,7 +70,7 @@ class Rates:
 
     def _effects(
         self, connection: Connection, facets: list[Facet], edges: list[int], rows: dict[Key, Counts]
-    ) -> list[dict[str, float]]:
+    ) -> list[dict[str, RowEffect]]:
         if not any(counts["posts"] for counts in rows.values()):
             return [{} for _ in rows]
         if self._sample is None:

@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, and_, select
+from sqlalchemy import Connection, and_, func, select
 
+from marqab.copies import MAX_LENGTH, near_identical
 from marqab.counted import BITS, COUNTS, TARGETS
 from marqab.facets import SPLITS, Facet
 from marqab.storage import lots
@@ -18,6 +19,7 @@ from marqab.storage.query.design_effects import (
     Ints,
     Members,
     Pairs,
+    RowEffect,
     design_effects,
 )
 from marqab.storage.query.filters import Filters, conditions, has_label
@@ -30,6 +32,7 @@ MOST_POSTS = 12_000
 _MOST_SCANNED = 300_000
 # With this share of a view in one thread, the view is about that thread, and not about threads.
 _ONE_THREAD = 0.9
+_MOST_COMPARED = 2000
 _NUMBERS = ("marks", "conversation", "wording")
 _COLUMNS = (*_NUMBERS, "created_at", *dict.fromkeys(facet.column for facet in SPLITS.values()))
 _RATED = [count for count in COUNTS if count.has_rate]
@@ -48,6 +51,8 @@ class Sample:
         by_column = zip(*rows, strict=True) if rows else [()] * len(_COLUMNS)
         self._columns: dict[str, Sequence[Any]] = dict(zip(_COLUMNS, by_column, strict=True))
         self._marks, threads, texts = (np.array(self._columns[n], np.int64) for n in _NUMBERS)
+        if not lowest:
+            texts = _with_rewordings(connection, filters.without(*TARGETS), whole, texts)
         kinds, kind = np.unique(self._marks, return_inverse=True)
         weight = np.array([lots.stands_for(marks, lowest) for marks in kinds.tolist()], float)[kind]
         alone = -1 - np.arange(len(rows))
@@ -62,7 +67,7 @@ class Sample:
         facets: Sequence[Facet],
         edges: Sequence[int],
         rows: Mapping[Key, Counts],
-    ) -> list[dict[str, float]]:
+    ) -> list[dict[str, RowEffect]]:
         """For each row, the design effect of each of its rates. Keys are as `count` gives them."""
         plain = [facet for facet in facets if facet.field not in TARGETS]
         length = bool(edges) + len(plain)
@@ -91,7 +96,7 @@ class Sample:
             posts_of[places], part[places] = sizes, [each[count.name] for each in rows.values()]
             guess = self._correlations[count.name] if length else USUAL_CORRELATION
             effects = design_effects(everyone, chosen, in_row, in_rows, posts_of, part, guess)
-            found[count.name] = effects.by_row[places].tolist()
+            found[count.name] = effects.of_rows(places)
         return [dict(zip(found, own, strict=True)) for own in zip(*found.values(), strict=True)]
 
     @cached_property
@@ -150,6 +155,21 @@ def _read(connection: Connection, filters: Filters, whole: Counts) -> tuple[int,
         tests.append(and_(IS_DRAWN, posts.c.lot.in_(range(lowest, lots.HIGHEST + 1))))
     query = select(*(raw(posts.c[name]) for name in _COLUMNS)).where(*tests)
     return lowest, fetch_raw(connection, query)
+
+
+def _with_rewordings(
+    connection: Connection, filters: Filters, whole: Counts, wordings: Ints
+) -> Ints:
+    """One number for all the flagged copies of a text, where they are few enough to compare."""
+    label = "offensive" if whole["offensive"] <= _MOST_COMPARED // 4 else "hate"
+    if not 1 < whole[label] <= _MOST_COMPARED:
+        return wordings
+    query = select(posts.c.pk, posts.c.wording, func.substr(posts.c.text, 1, MAX_LENGTH))
+    flagged = has_label(label), posts.c.wording != 0, *conditions(filters)
+    rows = sorted(fetch_raw(connection, query.where(*flagged)))
+    groups = near_identical([text for _, _, text in rows])
+    shared = {rows[index][1]: rows[group[0]][1] for group in groups for index in group}
+    return np.array([shared.get(own, own) for own in wordings.tolist()], np.int64)
 
 
 def _numbered(values: Ints) -> Ints:

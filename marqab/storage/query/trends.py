@@ -1,47 +1,28 @@
 """Words and hashtags that more posts use now than did before."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import chain, islice, pairwise
-from math import log
+from itertools import pairwise
 from typing import Literal
 
 from sqlalchemy import Connection, func, select
 from typing_extensions import TypedDict
 
-from marqab.storage.columns import MICROSECOND
+from marqab.storage.columns import MICROSECOND, unpack
 from marqab.storage.query.counts import count_all
 from marqab.storage.query.filters import Filters, conditions
+from marqab.storage.query.terms import READ_CHARACTERS, Terms, as_search, both, kind_of
 from marqab.storage.query.timeline import time_span
-from marqab.storage.query.words import WRITTEN_WORD, fold_words, stems
 from marqab.storage.sql import among, fetch_raw
 from marqab.storage.store import Store
 from marqab.storage.tables import posts
+from marqab.storage.write.mentions import Mentions
 
 SAMPLE = 1500
 _SLICES = 6
 _RECENT = timedelta(hours=24)
 _BASELINE_LENGTHS = 3
-_LEAST_POSTS, _LEAST_LIFT = 3, 2.0
-# Chi-squared at p = 0.001: among thousands of words, a weaker test would list mere chance.
-_LEAST_EVIDENCE = 10.83
-# An article's first lines, and not all of it, weigh against one comment.
-_READ_CHARACTERS = 1000
-_SPELLING_POSTS = 10
-_HASHTAG = re.compile(r"(?<![\w&/])#([\w\u064b-\u0652]{2,100})")
-_LINK = re.compile(r"https?://\S+")
-_COMMON = frozenset(
-    fold_words(
-        [
-            "user في من على إلى عن مع هذا هذه ذلك التي الذي اللي كان لكن بعد قبل كل غير حتى إذا "
-            "أنا أنت هو هي نحن هم إنه أنها ليس ولا وما وهو وهي كما لقد فيه فيها عليه عليها يعني "
-            "لازم أصلا ليش ليه كده هيك هاد هذي دول هدول عشان علشان والله كتير وايد بزاف برشا كلش "
-            "واش شنو إيه أنتو إحنا كلهم عندي عندنا يكون شيء ممكن لما لأن"
-        ]
-    )[0].split()
-)
 
 
 class Term(TypedDict):
@@ -52,16 +33,19 @@ class Term(TypedDict):
     lift: float
     # Whether `before` comes from a sample.
     estimated: bool
+    # These two filters open its `posts`.
+    since: datetime
+    q: str
 
 
 @dataclass
 class _Window:
-    texts: list[str]
+    terms: Terms
     words: list[str]
     size: int
 
     def estimate(self, number: int) -> int:
-        return round(number * self.size / len(self.texts))
+        return round(number * self.size / len(self.words))
 
 
 def rising_terms(store: Store, filters: Filters, limit: int = 15) -> dict[str, list[Term]]:
@@ -80,12 +64,26 @@ def rising_terms(store: Store, filters: Filters, limit: int = 15) -> dict[str, l
         # No post is later than `end`, and leaving that end open lets the rollups do the counting.
         recent = _window(connection, replace(filters, since=start), start, end)
         before = _window(connection, replace(filters, since=first, until=start), first, start)
-    words = _rising("terms", recent, before)
-    terms = [row for row in words if _is_telling(row["term"])][:limit]
-    hashtags = _rising("hashtags", recent, before)[:limit]
-    _as_written(terms, recent, WRITTEN_WORD, "")
-    _as_written(hashtags, recent, _HASHTAG, "#")
-    return {"terms": terms, "hashtags": hashtags}
+    markers = recent.terms.markers(before.terms.counts, len(before.words))
+    words, hashtags = ([m for m in markers if kind_of(m.key) == k] for k in ("word", "hashtag"))
+    written = {recent.terms.as_written(m.key): m for m in (*words[:limit], *hashtags[:limit])}
+    # Counted as a search counts, so that a figure is the length of the list that it opens.
+    mentions = Mentions(tuple((term, (term,)) for term in written))
+    numbers = Counter(term for line in recent.words for term in unpack(mentions.find(line)))
+    found: dict[str, list[Term]] = {"terms": [], "hashtags": []}
+    for term, marker in written.items():
+        row: Term = {
+            "kind": "hashtags" if marker in hashtags else "terms",
+            "term": term,
+            "posts": recent.estimate(numbers[term]),
+            "before": before.estimate(marker.others),
+            "lift": marker.lift,
+            "estimated": (len(recent.words), len(before.words)) != (recent.size, before.size),
+            "since": start,
+            "q": both(filters.search, as_search([(term,)])),
+        }
+        found[row["kind"]].append(row)
+    return found
 
 
 def _rounded(moment: datetime, length: timedelta) -> datetime:
@@ -104,75 +102,6 @@ def _window(connection: Connection, within: Filters, start: datetime, end: datet
         query = select(posts.c.pk).where(*tests).order_by(posts.c.created_at.desc())
         query = query.limit((SAMPLE - len(pks)) // (slices - done))
         pks += (pk for (pk,) in fetch_raw(connection, query))
-    beginnings = (func.substr(posts.c[name], 1, _READ_CHARACTERS) for name in ("text", "words"))
-    pairs = fetch_raw(connection, select(*beginnings).where(among(posts.c.pk, pks)))
-    return _Window([text for text, _ in pairs], [words for _, words in pairs], size)
-
-
-def _terms(window: _Window) -> Counter[str]:
-    words = list(window.words)
-    # Pieces of links and hashtags would crowd out the words.
-    marked = [i for i, text in enumerate(window.texts) if "#" in text or "://" in text]
-    plain = fold_words([_HASHTAG.sub(" ", _LINK.sub(" ", window.texts[i])) for i in marked])
-    for place, folded in zip(marked, plain, strict=True):
-        words[place] = folded
-    return Counter(chain.from_iterable(set(stems(line).split()) for line in words))
-
-
-def _is_telling(term: str) -> bool:
-    return len(term) > 2 and term.isalpha() and _COMMON.isdisjoint((term, term.removeprefix("و")))
-
-
-def _hashtags(window: _Window) -> Counter[str]:
-    found = [_HASHTAG.findall(text) for text in window.texts if "#" in text]
-    spelt = list({*chain.from_iterable(found)})
-    folded = dict(zip(spelt, fold_words(spelt), strict=True))
-    return Counter(chain.from_iterable({folded[tag] for tag in tags} for tags in found))
-
-
-def _as_written(rising: list[Term], window: _Window, pattern: re.Pattern[str], mark: str) -> None:
-    """Folding is for counting; show each term in the spelling most used."""
-    places: set[int] = set()
-    for term in (row["term"] for row in rising):
-        using = (place for place, words in enumerate(window.words) if term in words)
-        places.update(islice(using, _SPELLING_POSTS))
-    spelt = Counter(pattern.findall(" ".join(window.texts[place] for place in places)))
-    ranked = sorted(spelt, key=lambda word: (-spelt[word], word))
-    best: dict[str, str] = {}
-    for word, plain in zip(ranked, fold_words(ranked), strict=True):
-        best.setdefault(plain if mark else stems(plain).strip(), word)
-    for row in rising:
-        row["term"] = mark + best.get(row["term"], row["term"].strip().replace(" ", "_"))
-
-
-def _rising(kind: Literal["terms", "hashtags"], recent: _Window, before: _Window) -> list[Term]:
-    if not recent.texts or not before.texts:
-        return []
-    now, then = map(_terms if kind == "terms" else _hashtags, (recent, before))
-    sizes = len(recent.texts), len(before.texts)
-    ranked = []
-    for term, number in (entry for entry in now.items() if entry[1] >= _LEAST_POSTS):
-        earlier = then[term]
-        lift = (number / sizes[0]) / ((earlier + 0.5) / sizes[1])
-        evidence = _evidence((number, earlier), sizes) if lift >= _LEAST_LIFT else 0
-        if evidence >= _LEAST_EVIDENCE:
-            ranked.append((-evidence, term, number, earlier, lift))
-    return [
-        {
-            "kind": kind,
-            "term": term,
-            "posts": recent.estimate(number),
-            "before": before.estimate(earlier),
-            "lift": round(lift, 1),
-            "estimated": sizes != (recent.size, before.size),
-        }
-        for _, term, number, earlier, lift in sorted(ranked)
-    ]
-
-
-def _evidence(used: tuple[int, int], sizes: tuple[int, int]) -> float:
-    """The log-likelihood ratio G² that the two windows use a term at different rates."""
-    pooled = sum(used) / sum(sizes)
-    cells = [(k, n * pooled) for k, n in zip(used, sizes, strict=True)]
-    cells += [(n - k, n * (1 - pooled)) for k, n in zip(used, sizes, strict=True)]
-    return 2 * sum(seen * log(seen / expected) for seen, expected in cells if seen)
+    query = select(func.substr(posts.c.text, 1, READ_CHARACTERS), posts.c.words)
+    rows = fetch_raw(connection, query.where(among(posts.c.pk, pks)))
+    return _Window(Terms([text for text, _ in rows], longest=1), [own for _, own in rows], size)

@@ -11,6 +11,7 @@ from marqab.storage.collection.dead_letters import dead_letters, erase_dead_lett
 from marqab.storage.columns import clean
 from marqab.storage.engines import BUSY_SECONDS
 from marqab.storage.query.search import purge_index
+from marqab.storage.reporting.examples import drop_examples
 from marqab.storage.review.decisions import scrub_posts
 from marqab.storage.review.incidents import incidents
 from marqab.storage.sql import among, is_postgres
@@ -93,6 +94,7 @@ def clear_older(store: Store, cutoff: datetime) -> Iterator[int]:
         with store.write(exclusive=True) as connection:
             still = connection.scalars(expired.where(among(posts.c.pk, pks))).all()
             scrub_posts(connection, still)
+            drop_examples(connection, still)
             cleared = clear_posts(connection, still)
             owe_scrub(connection)
         yield cleared

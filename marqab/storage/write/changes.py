@@ -12,11 +12,12 @@ from operator import ne
 from msgspec.structs import astuple
 from sqlalchemy import ColumnElement, Connection, delete, select
 
+from marqab.copies import wording_of
 from marqab.storage.columns import unpack
 from marqab.storage.query.search import index_words, unindex_words
 from marqab.storage.sql import among, copy_rows, fetch_raw, is_postgres, raw, update_rows, upsert
 from marqab.storage.tables import posts, scopes
-from marqab.storage.write.derived import derive, scope_id, wording_of
+from marqab.storage.write.derived import derive, scope_id
 from marqab.storage.write.rollups import update_rollups
 from marqab.storage.write.rows import PostRow
 

@@ -2,8 +2,6 @@
 
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import pairwise
-from zlib import crc32
 
 from marqab.counted import BITS, Verdict, marks_of
 from marqab.facets import NO_LANGUAGE
@@ -14,9 +12,6 @@ from marqab.storage.write.rows import PostRow
 
 # More than any post has had, and small enough that no sum overflows.
 _MOST_INTERACTIONS = 10**10
-# Many people type the same few words without copying them from anyone.
-_FEWEST_COPIED_WORDS = 4
-_WORDING_PAIRS, _WORDING_CHARACTERS = 3, 1000
 _OTHER_GROUP = pack([OTHER_GROUP])
 
 
@@ -31,18 +26,6 @@ def derive(row: PostRow) -> None:
     row.interactions = min(interactions, _MOST_INTERACTIONS)
     row.conversation = _digest(f"{row.platform}\0{row.thread_id or row.parent_id or row.id}")
     row.lot = lot_of(_digest(f"{row.id}\0{row.platform}"), row.marks)
-
-
-def wording_of(words: str) -> int:
-    """A number that copies of a text share, even after a small change; 0 for a short text.
-
-    It is made from the text's three pairs of words with the smallest checksums.
-    """
-    own = [w for w in words[:_WORDING_CHARACTERS].split() if w.isalpha() and w != "user"]
-    if len(own) < _FEWEST_COPIED_WORDS:
-        return 0
-    pairs = {crc32(second, crc32(first)) for first, second in pairwise(map(str.encode, own))}
-    return _digest(str(sorted(pairs)[:_WORDING_PAIRS]))
 
 
 @lru_cache(maxsize=4096)

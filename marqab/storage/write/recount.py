@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, delete, func, literal, select
 
+from marqab.copies import wording_of
 from marqab.counted import COUNTS
 from marqab.storage.columns import SECOND
 from marqab.storage.query.counts import binned, total
@@ -15,7 +16,7 @@ from marqab.storage.store import Store, get_state, set_state
 from marqab.storage.tables import posts, rollups
 from marqab.storage.tiers import QUARTER, TIERS, UNDATED
 from marqab.storage.write.changes import declare_scopes, load_rows, rewrite_rows
-from marqab.storage.write.derived import derive, wording_of
+from marqab.storage.write.derived import derive
 from marqab.storage.write.mentions import load_mentions
 from marqab.storage.write.rollups import Cells, Profile, totals, update_rollups
 

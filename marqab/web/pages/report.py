@@ -1,49 +1,55 @@
-"""A report on a period, to print or to save as one file that needs no server."""
+"""The report as a page, with the forms by which an analyst adds to it."""
 
 from dataclasses import replace
 
 from fastapi import APIRouter, Request, Response
-from markupsafe import Markup
 
-from marqab.post import now
-from marqab.storage.query.rates import totals
-from marqab.web.dependencies import AuditDep, needs
-from marqab.web.pages.figures import breakdown, gaps_in, main_figures, period_before
-from marqab.web.pages.render import STATIC, render
-from marqab.web.pages.view import View, ViewDep
+from marqab.storage.query.listing import list_posts
+from marqab.storage.query.posts import StoredPost, get_post
+from marqab.storage.reporting.events import list_events
+from marqab.storage.reporting.texts import list_texts
+from marqab.web.api.report import BriefDep, Sections, Title, document_for, report_file
+from marqab.web.dependencies import needs
+from marqab.web.pages.render import render
+from marqab.web.queues import queued
+from marqab.web.report.brief import Brief
+from marqab.web.report.compose import SECTIONS
 
 router = APIRouter(prefix="/report")
+router.get("/download", dependencies=[needs("export"), queued("analysis")])(report_file)
 
-_SHEETS = ("theme", "layout", "components", "charts")
-
-
-@router.get("", dependencies=[needs("read")])
-def report(request: Request, view: ViewDep) -> Response:
-    return view.opening(request, "7d", "24h") or _render(request, "report/page.html", view)
+_OFFERED = 5
 
 
-@router.get("/download", dependencies=[needs("export")])
-def download(request: Request, view: ViewDep, audit: AuditDep) -> Response:
-    styles = "".join((STATIC / f"{sheet}.css").read_text("utf-8") for sheet in _SHEETS)
-    # The file is passed on to outsiders, so it has no links to this server.
-    response = _render(request, "report/file.html", view, styles=Markup(styles), unlinked=True)
-    name = f"marqab-report-{now().astimezone(view.zone):%Y-%m-%d}.html"
-    response.headers["Content-Disposition"] = f'attachment; filename="{name}"'
-    audit("export.report", name, **view.filters.to_json())
-    return response
+@router.get("", dependencies=[needs("read"), queued("analysis")])
+def report(
+    request: Request,
+    brief: BriefDep,
+    section: Sections,
+    title: Title = "",
+    quote: int | None = None,
+) -> Response:
+    """`quote` is a post to offer as an example."""
+    brief, view = replace(brief, linked=True), brief.view
+    return view.opening(request, "30d", "7d", "24h") or render(
+        request,
+        "report/page.html",
+        view=view,
+        document=document_for(request, brief, section, title),
+        own={"section": section, "title": title},
+        sections=SECTIONS,
+        texts=list_texts(view.store),
+        events=list_events(view.store),
+        examples=brief.examples,
+        offered=_to_quote(brief, quote),
+    )
 
 
-def _render(request: Request, template: str, view: View, **context: object) -> Response:
-    view = view.for_rates()
-    figures = main_figures(view)
-    if earlier := period_before(view.filters):
-        rows = breakdown(replace(view, filters=earlier), "dialect")
-        before = {None: totals(view.store, earlier)} | {row["dialect"]: row for row in rows}
-        context |= {"earlier": earlier, "before": before}
-    context |= {
-        "made": now(),
-        "platforms": breakdown(view, "platform"),
-        "subjects": breakdown(view, "subject"),
-        "gaps": gaps_in(view, figures["watches"], view.filters.since),
-    }
-    return render(request, template, 200, **figures, **context)
+def _to_quote(brief: Brief, pk: int | None) -> list[StoredPost]:
+    store, hateful = brief.view.store, replace(brief.view.filters, labels=("hate",))
+    if pk is None:
+        found = list_posts(store, hateful, limit=_OFFERED, sort="engagement").posts
+    else:
+        found = [get_post(store, pk)]
+    quoted = {example.post["pk"] for example in brief.examples}
+    return [post for post in found if post["text"] and post["pk"] not in quoted]

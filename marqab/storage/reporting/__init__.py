@@ -1,0 +1,1 @@
+"""What analysts write for their reports: named themes, events, examples and texts."""

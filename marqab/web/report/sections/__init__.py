@@ -1,0 +1,1 @@
+"""Each function here gives the blocks of one section; `compose` lists them."""

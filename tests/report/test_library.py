@@ -1,0 +1,55 @@
+import runpy
+import sys
+from datetime import date
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas
+import pytest
+import yaml
+
+import marqab
+from marqab.errors import MarqabError
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_store_gives_frames(month, settings):
+    with marqab.open(settings.home) as store:
+        posts = store.posts(
+            label="hate", watch=["south"], since=date(2026, 3, 10), until="2026-03-15"
+        )
+        days = store.rates(by="day", timezone="Asia/Beirut", since="2026-03-15", until="2026-05-01")
+        pairs = store.rates(by=["watch", "region"], where={"region": "sea"}, watch="south")
+        nothing = store.posts(search="غائب"), store.rates(by="watch", since="2030-01-01")
+        assert store.campaigns()["posts"].tolist() == [40]
+        assert 30 in store.themes()["posts"].tolist()
+        assert "سرقوا الوظائف" in store.terms()["term"].tolist()
+        for mistyped in ({"wach": "south"}, {"watch": "suoth"}):
+            with pytest.raises(MarqabError):
+                store.posts(**mistyped)
+
+    assert len(posts) == 20 and set(posts["region"]) == {"sea"} and posts["hate_score"].min() > 0.5
+    assert days["day"][0] == pandas.Timestamp("2026-03-15", tz="Asia/Beirut")
+    assert days["hate"][0] == 41 and days["hate_rate"].isna().iloc[-1]
+    assert pairs[["watch", "region", "posts"]].to_numpy().tolist() == [["south", "sea", 50]]
+    assert [len(each) for each in nothing] == [0, 0] and "hate_rate" in nothing[1]
+
+
+def test_a_missing_store_is_not_made(tmp_path):
+    with pytest.raises(MarqabError, match="no store"):
+        marqab.open(tmp_path / "mistyped")
+    assert not (tmp_path / "mistyped").exists()
+
+
+def test_the_example_ends_in_a_figure(month, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["example", "figure.png"])
+    drawn = runpy.run_path(str(ROOT / "examples" / "hate_by_day.py"))
+
+    assert max(drawn["axes"].lines[0].get_ydata()) == pytest.approx(41 / 61)
+    assert Path("figure.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_citation_names_this_version():
+    citation = yaml.safe_load((ROOT / "CITATION.cff").read_bytes())
+    assert citation["version"] == marqab.__version__ == version("marqab")

@@ -1,0 +1,95 @@
+import json
+from dataclasses import replace
+from random import Random
+
+import pytest
+
+from marqab.copies import near_identical
+from marqab.storage.query import campaigns, narratives
+from marqab.storage.query.campaigns import find_campaigns
+from marqab.storage.query.filters import Filters
+from marqab.storage.query.listing import list_size
+from marqab.storage.query.narratives import Narratives
+from marqab.storage.query.rates import rates, totals
+from marqab.storage.query.trends import rising_terms
+from tests.report.planted import MONTH, PASTED, plant
+from tests.storage.samples import at
+
+PERIOD = Filters(since=at(hours=-12), until=at(days=29, hours=12))
+
+
+def test_copies_are_grouped_in_any_order_and_a_shared_hashtag_makes_none():
+    tag = "#حملة_مقاطعة_المنتجات_المستوردة_من_الخارج_حتى_إشعار_آخر"
+    copies = [PASTED, f"@user {PASTED} 7", f"يا ناس {PASTED}", PASTED.replace("مدينتنا", "بلادنا")]
+    others = [f"صباح الخير يا جماعة {tag}", f"مساء الورد على الجميع {tag}", "عيب", "عيب", "", "🙂"]
+    for seed in range(5):
+        texts = Random(seed).sample([*copies, *others], 10)
+        (group,) = near_identical(texts)
+        assert {texts[index] for index in group} == set(copies)
+
+
+def test_a_campaign_and_a_narrative_are_found_with_the_figures_of_their_lists(store, monkeypatch):
+    plant(store)
+    (campaign,) = find_campaigns(store, PERIOD).largest(store, 10)
+    assert (campaign["posts"], campaign["authors"], campaign["identity"]) == (40, 40, 40)
+    assert set(campaign["watches"]) == {"north", "south"} and PASTED in campaign["text"]
+    assert (campaign["first"], campaign["last"]) == (at(days=5), at(days=5.039))
+
+    total = totals(store, PERIOD)
+    assert (total["posts"], total["hate"]) == (700, 100)
+    assert (total["copies_once"]["posts"], total["copies_once"]["hate"]) == (661, 61)
+    moved = [row["start"].day for row in rates(store, PERIOD, "day") if "copies_once" in row]
+    assert moved == [15]
+    by_group = {row["group"]: row for row in rates(store, PERIOD, "group")}
+    assert by_group["migrants"]["copies_once"]["identity"] == 1
+
+    found = Narratives(store, PERIOD)
+    terms, themes, (pasted, told) = found.terms(), found.themes(), found.peaks()
+    assert {"سرقوا الوظائف": 30, "#شغلنا": 15}.items() <= {
+        t["term"]: t["posts"] for t in terms
+    }.items()
+    (theme,) = (each for each in themes if each["groups"] == ["syrians"])
+    for each in (*terms, *themes):
+        assert each["posts"] == list_size(store, found.about(each["search"])).posts
+    assert [step["posts"] for step in found.follow(theme["search"])][19:23] == [0, 15, 15, 0]
+    assert [each["posts"] for each in pasted["campaigns"]] == [40]
+    assert (told["start"].day, told["end"].day, told["groups"]) == (30, 1, {"syrians": 30})
+    assert "سرقوا الوظائف" in [term["term"] for term in told["terms"]]
+
+    until = replace(PERIOD, until=at(days=21, hours=1))
+    rising = rising_terms(store, until)["terms"]
+    assert rising
+    for term in rising:
+        assert (
+            term["posts"]
+            == list_size(store, replace(until, search=term["q"], since=term["since"])).posts
+        )
+
+    # A view too large to read whole still finds both, with exact counts.
+    monkeypatch.setattr(campaigns, "MOST_READ", 100)
+    monkeypatch.setattr(narratives, "SAMPLE", 99)
+    assert find_campaigns(store, PERIOD).largest(store, 10) == [campaign | {"partial": True}]
+    assert 30 in [each["posts"] for each in Narratives(store, PERIOD).themes()]
+
+
+def test_the_commands_list_name_and_follow(month, cli):
+    def answer(*arguments):
+        return json.loads(cli(*arguments, "--format", "json").stdout)
+
+    (campaign,) = answer("campaigns", *MONTH)
+    assert campaign["first"] == "2026-03-15T12:00:00Z"
+    assert len(answer("campaigns", "--posts", str(campaign["id"]))) == 40
+    assert answer("campaigns", "--watch", "south")[0]["posts"] == 20
+    assert "9.2% once" in cli("rates", "--by", "total", *MONTH).stdout
+    cli("theme", "add", "Jobs", "الوظائف OR شغلنا")
+    assert answer("narratives", *MONTH)["named_themes"][0]["posts"] == 30
+    assert "سرقوا الوظائف" in cli("narratives", *MONTH).stdout
+    assert sum(step["posts"] for step in answer("theme", "follow", "Jobs")) == 30
+    assert "needs a word" in cli("theme", "add", "Nothing", "--", "-a", check=False).stderr
+    cli("theme", "remove", "Jobs")
+    assert answer("theme", "list") == []
+
+
+@pytest.mark.parametrize("command", ["campaigns", "narratives"])
+def test_an_empty_store_has_none(sqlite_store, cli, command):
+    assert cli(command).returncode == 0
