@@ -44,8 +44,16 @@ class GraphApi(JsonApi):
             )
         subcode = count_at(found, 0, "error", "error_subcode")
         reason = f"{code}/{subcode}" if subcode else code
-        if code in (10, 102, 190) or 200 <= code < 300:
+        if code in (102, 190):
             return refused_key(self.title, "MARQAB_META_TOKEN", reason)
+        # Meta says this of a deleted post too, which must not stop the rest of the platform.
+        if code == 10 or 200 <= code < 300:
+            return PlatformError(
+                Outcome.GONE,
+                "It was deleted, or {name} lacks a permission ({reason}).",
+                name="MARQAB_META_TOKEN",
+                reason=reason,
+            )
         if code in _THROTTLED:
             usage = walk(documents(response.headers.get("x-business-use-case-usage", "")))
             wait = max(

@@ -88,7 +88,8 @@ class JsonApi(ABC):
         except httpx.HTTPError as error:
             raise unreachable(self.title, type(error).__name__) from None
         found = documents(response.text)
-        visit.record(path.rpartition("/")[2].strip("0123456789_"), found, response.status_code)
+        edge = path.rpartition("/")[2]
+        visit.record(edge if edge.isalpha() else "", found, response.status_code)
         if failure := self.failure(found, response):
             raise failure
         if not (found and isinstance(found[0], dict)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import timedelta
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 from urllib.parse import SplitResult
@@ -59,8 +60,14 @@ class Http:
     # Dollars for each post read, and the setting that caps them by the month.
     price: float = 0
     cap: str | None = None
-    # Its terms require that stored posts be checked again. The client has `look_up(visit, ids)`.
-    rechecked: bool = False
+    # What its terms ask of stored posts: to clear one as soon as it is deleted, or to keep none
+    # for longer than this unrefreshed. With either, the client has `look_up(visit, ids)`.
+    mirrors_deletions: bool = False
+    kept_for: timedelta | None = None
+
+    @property
+    def rechecked(self) -> bool:
+        return self.mirrors_deletions or bool(self.kept_for)
 
     def has_key(self, settings: "Settings") -> bool:
         return not self.key or bool(getattr(settings, self.key))

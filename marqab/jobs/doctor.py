@@ -10,10 +10,11 @@ from marqab.crawlers import profiles, revisits
 from marqab.crawlers.labels import load_labels
 from marqab.crawlers.registry import BROWSERS, PLATFORMS
 from marqab.errors import MarqabError, require_extra
+from marqab.jobs.api_terms import posts_at_risk
 from marqab.jobs.watches import platform_pauses
 from marqab.post import now
 from marqab.settings import Settings
-from marqab.storage.collection.api_posts import LONGEST_UNCHECKED, unchecked_since
+from marqab.storage.collection.api_posts import unchecked_since
 from marqab.storage.collection.dead_letters import count_dead_letters
 from marqab.storage.collection.heartbeats import pipeline_status
 from marqab.storage.collection.pauses import posts_bought
@@ -132,6 +133,8 @@ class _Doctor:
 
     def platform(self, platform: str) -> Verdict:
         revisits.hourly_budget(self.settings, platform)
+        if self.store and (count := posts_at_risk(self.store).get(platform)):
+            return "failed", f"{count} stored posts will lose their text: set a key that works."
         pauses = platform_pauses(self.store) if self.store else []
         if pause := next((each for each in pauses if each.platform == platform), None):
             status: Status = "note" if pause.until or pause.outcome == "paused" else "failed"
@@ -142,7 +145,8 @@ class _Doctor:
             return "failed", f"Not collected: {', '.join(failing)}; `marqab watch list` says why."
         if losing := [watch.name for watch in own if watch.failing_threads]:
             return "note", f"Missing posts: {', '.join(losing)}; `marqab watch list` says why."
-        if self.store and unchecked_since(self.store, platform, now() - LONGEST_UNCHECKED, 1):
+        kept_for = (http := PLATFORMS[platform].http) and http.kept_for
+        if self.store and kept_for and unchecked_since(self.store, platform, now() - kept_for):
             return (
                 "note",
                 "Its terms require a check of stored posts: run `marqab collect --watches`.",

@@ -65,19 +65,21 @@ def note_signal(store: Store, platform: str, report: Report, collector: str = ""
         pauses.pause_platform(store, platform, outcome, message, until, collector)
 
 
-def reserve(store: Store, settings: Settings, platform: str, posts: int) -> int:
+def monthly_posts(settings: Settings, platform: str) -> int | None:
+    """How many posts the spending cap buys, if the platform has one."""
     http = PLATFORMS[platform].http
-    if not (http and http.cap):
-        return posts
-    return pauses.reserve_posts(
-        store, platform, posts, round(getattr(settings, http.cap) / http.price)
-    )
+    return round(getattr(settings, http.cap) / http.price) if http and http.cap else None
+
+
+def reserve(store: Store, settings: Settings, platform: str, posts: int) -> int:
+    most = monthly_posts(settings, platform)
+    return posts if most is None else pauses.reserve_posts(store, platform, posts, most)
 
 
 def store_posts(store: Store, sink: Sink, posts: Sequence[Post], official: bool) -> None:
     # Noted first, so that no crash leaves a post that is never checked again.
     if official and posts and (http := PLATFORMS[posts[0].platform].http) and http.rechecked:
-        api_posts.note_checked(store, posts)
+        api_posts.note_checked(store, posts[0].platform, posts)
     sink.send(posts)
 
 

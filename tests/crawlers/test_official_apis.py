@@ -4,15 +4,12 @@ import logging
 import threading
 
 import pytest
-from sqlalchemy import select
 
 from marqab.crawlers.payloads import parse_payload
 from marqab.jobs import scheduler, watches
 from marqab.post import now
-from marqab.storage.collection.api_posts import api_posts
 from marqab.storage.collection.pauses import posts_bought
 from marqab.storage.schema import full_metadata
-from marqab.storage.tables import posts
 from tests.crawlers.conftest import stored_parents
 from tests.crawlers.standin import facebook, graph, x, x_api
 from tests.crawlers.test_commands import leaks
@@ -82,35 +79,19 @@ def test_the_cap_holds_across_visits_and_a_revisit_pays_only_for_what_is_new(
     assert (watch.status, watch.outcome) == ("blocked", "spending_cap")
 
 
-def test_deletions_are_mirrored_and_what_cannot_be_checked_is_cleared(
-    site, store, settings, configure, clock, cli
+def test_replies_that_x_can_no_longer_search_for_count_as_missing(
+    site, store, settings, configure, clock, monkeypatch
 ):
-    def texts():
-        with store.read() as connection:
-            return {row.id: row.text for row in connection.execute(select(posts))}
-
     configure(x_token=x_api.TOKEN)
-    threads = [site.add_thread(platform, 6, texts=["نص أول"]) for platform in ("x", "youtube")]
-    for thread in threads:
-        cli("collect", thread.url)
-    deleted = {thread.comments.popitem()[0] for thread in threads}
-    edited = next(iter(threads[1].comments.values()))
-    edited.text = "نص معدل"
+    thread = site.add_thread("x", 5)
+    watches.add_watch(store, settings, thread.url, "thread")
     collect_watches(store)
-    assert all(texts().values())
-    clock(hours=25)
+    thread.grow(30)
+    monkeypatch.setattr(x_api, "_search", lambda posts, query: {"meta": {"result_count": 0}})
+    clock(days=9)
     collect_watches(store)
-    assert {post for post, text in texts().items() if not text} == deleted
-    assert texts()[edited.id] == "نص معدل"
-    configure(youtube_key=None)
-    clock(days=31)
-    collect_watches(store)
-    assert {post for post, text in texts().items() if text} == threads[0].parents.keys()
-    assert len(texts()) == 14
-    cli("forget", threads[0].id, "--yes")
-    cli("collect", threads[0].url)
-    with store.read() as connection:
-        assert threads[0].id not in connection.scalars(select(api_posts.c.id)).all()
+    watch = watches.get_watch(store, settings, "thread")
+    assert (watch.outcome, watch.collected, watch.coverage < 0.5) == ("partial", 5, True)
 
 
 @pytest.mark.parametrize("token", [graph.PAGE_TOKEN, graph.USER_TOKEN])
@@ -125,6 +106,7 @@ def test_a_teams_own_page_gives_the_very_posts_that_the_site_does(site, visit, c
     assert {(same_post(c), frozenset(c.names) - {""}) for c in basket.captures.values()} >= {
         (same_post(c), frozenset(c.names)) for c in on_site
     }
+    assert visit("facebook.com/dailynews/posts/404")[0].outcome == "gone"
     site.state = "throttled"
     report, _ = visit(found.target.url)
     assert (report.outcome, round((report.until - now()).total_seconds() / 60)) == (

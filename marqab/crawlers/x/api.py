@@ -82,7 +82,12 @@ class XApi(JsonApi):
             report.thread_id = root_id
             visit.count_on(known)
             self._keep(visit, f"conversation_id:{root_id}")
-            report.advertised = report.collected + max(0, known.shortfall)
+            missed = max(0, known.shortfall)
+            if visit.since <= now() - _SEARCHABLE:
+                # The search no longer reaches the last visit, so only the count shows a loss.
+                root = self.look_up(visit, [root_id]).get(root_id)
+                missed = max(missed, visit.unseen_replies(root) if root else 0)
+            report.advertised = report.collected + missed
         else:
             visit.since = None
             self._whole_thread(visit, root_id)

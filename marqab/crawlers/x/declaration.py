@@ -30,6 +30,6 @@ PLATFORM = Platform(
         parse=api_parser.parse,
         price=0.005,
         cap="x_monthly_cap",
-        rechecked=True,
+        mirrors_deletions=True,
     ),
 )

@@ -34,24 +34,36 @@ class YouTubeApi(JsonApi):
         return text_at(page, "nextPageToken")
 
     def collect(self, visit: Visit) -> None:
-        self._video(visit, visit.target.key) if visit.target.kind == "post" else self._channel(
-            visit
-        )
+        if visit.target.kind == "post":
+            self._video(visit, visit.target.key)
+        else:
+            self._channel(visit)
 
     def look_up(self, visit: Visit, ids: Sequence[str]) -> dict[str, Capture | None]:
         """YouTube leaves out what was deleted or made private."""
-        found: dict[str, Capture | None] = {}
         videos = [id_ for id_ in ids if urls.video_target(id_)]
         comments = [id_ for id_ in ids if id_ not in videos]
-        for resource, part, own in (
-            ("videos", "snippet,statistics", videos),
-            ("comments", "snippet", comments),
-        ):
-            with passing_over(Outcome.GONE):
-                if own:
-                    answer = self.ask(visit, resource, part=part, id=",".join(own))
-                    found |= dict.fromkeys(own) | self._read(answer)
-        return found
+        found = self._by_id(visit, "videos", "snippet,statistics", videos)
+        return found | self._by_id(visit, "comments", "snippet", comments)
+
+    def _by_id(
+        self, visit: Visit, resource: str, part: str, ids: list[str]
+    ) -> dict[str, Capture | None]:
+        """One id can get the whole request refused, so a refused list is halved to find it."""
+        if not ids:
+            return {}
+        try:
+            answer = self.ask(visit, resource, part=part, id=",".join(ids))
+        except PlatformError as error:
+            if error.outcome is not Outcome.GONE:
+                raise
+            if len(ids) == 1:
+                # "Forbidden" may be about the key, and is no proof of a deletion.
+                return dict.fromkeys(ids) if "NotFound" in error.message else {}
+            half = len(ids) // 2
+            first = self._by_id(visit, resource, part, ids[:half])
+            return first | self._by_id(visit, resource, part, ids[half:])
+        return dict.fromkeys(ids) | self._read(answer)
 
     def _video(self, visit: Visit, video_id: str) -> None:
         # If the video is missing, the request for its comments says why.

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from marqab.crawlers.platform import Http, Payloads, Platform, lazily
 from marqab.crawlers.youtube import parser, urls
 from marqab.translation import N_
@@ -17,6 +19,8 @@ PLATFORM = Platform(
         failure=lambda documents, status, body: parser.failure(documents, status),
     ),
     http=Http(
-        client=lazily("marqab.crawlers.youtube.api:YouTubeApi"), key="youtube_key", rechecked=True
+        client=lazily("marqab.crawlers.youtube.api:YouTubeApi"),
+        key="youtube_key",
+        kept_for=timedelta(days=30),
     ),
 )

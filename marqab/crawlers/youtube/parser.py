@@ -28,6 +28,7 @@ _REASONS = {
     **dict.fromkeys(("rateLimitExceeded", "userRateLimitExceeded"), Outcome.RATE_LIMIT),
     **dict.fromkeys(("keyInvalid", "keyExpired", "accessNotConfigured"), Outcome.NOT_SET_UP),
     **dict.fromkeys(("accountSuspended", "accountDisabled", "accountDeleted"), Outcome.NOT_SET_UP),
+    "ipRefererBlocked": Outcome.NOT_SET_UP,
 }
 _ABOUT_THE_PROJECT = re.compile("API_KEY|SERVICE_DISABLED|CONSUMER_|BILLING_|USER_PROJECT")
 _SUSPENDED = re.compile(
@@ -146,6 +147,9 @@ def failure(documents: list[Any], status: int = 200) -> PlatformError | None:
     if _SUSPENDED.search(text_at(error, "message") or ""):
         return refused_key("YouTube", "MARQAB_YOUTUBE_KEY", "CONSUMER_SUSPENDED")
     outcome = _REASONS.get(reason) or _STATUSES.get(status, Outcome.UNAVAILABLE)
+    # With no error of Google's own, it is a proxy or a filter that refuses.
+    if outcome is Outcome.GONE and not error:
+        outcome = Outcome.UNAVAILABLE
     if outcome is Outcome.NOT_SET_UP:
         return refused_key("YouTube", "MARQAB_YOUTUBE_KEY", reason)
     return coded_error(

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from marqab.crawlers.registry import PLATFORMS
+from marqab.jobs.api_terms import posts_at_risk
 from marqab.jobs.datasets import list_datasets
 from marqab.jobs.watches import get_watch, list_watches, platform_pauses
 from marqab.storage.collection.coverage import collection_runs
@@ -31,6 +32,7 @@ def sources(request: Request, runtime: RuntimeDep) -> Response:
         datasets=list_datasets(store),
         tags=tags_by_watch(store),
         pauses=platform_pauses(store),
+        at_risk=posts_at_risk(store),
         uploads=runtime.uploads.recent(),
     )
 

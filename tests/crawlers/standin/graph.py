@@ -102,5 +102,5 @@ def answer(site, request):
         usage = '{"4": [{"call_count": 100, "estimated_time_to_regain_access": 19}]}'
         return _error(80001, headers={"x-business-use-case-usage": usage})
     if (found := _found(site, node, edge)) is None:
-        return _error(100, 33)
+        return _error(10) if node.startswith("4_") else _error(100, 33)
     return 200, {}, _paged(found, int(request.query.get("after", 0))) if edge else found

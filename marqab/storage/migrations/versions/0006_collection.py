@@ -30,9 +30,15 @@ def upgrade() -> None:
         f"UPDATE collection_jobs SET due_at = {now}, failing_since = {now}, "
         "outcome = 'unavailable' WHERE failures > 0"
     )
-    # Only a collected thread has coverage. Its posts get a full period in which to be refreshed.
+    # A collected thread may hold imported comments too, which are not YouTube's to take back. A
+    # visit stored the video first and its coverage last, so the API gave the posts seen between
+    # the two, and those that the video's watch found live. They get a full period from now.
     op.execute(
         f"INSERT INTO api_posts SELECT posts.platform, posts.id, {now}, {now} FROM posts "
-        "JOIN thread_coverage ON thread_coverage.platform = posts.platform "
-        "AND thread_coverage.thread_id = posts.thread_id WHERE posts.platform = 'youtube'"
+        "JOIN thread_coverage visit "
+        "ON visit.platform = posts.platform AND visit.thread_id = posts.thread_id "
+        "JOIN posts video ON video.platform = posts.platform AND video.id = posts.thread_id "
+        "WHERE posts.platform = 'youtube' "
+        "AND posts.first_seen >= video.first_seen AND posts.last_seen <= visit.visited_at "
+        "AND (posts.last_seen >= video.last_seen OR posts.live AND posts.watches = video.watches)"
     )
