@@ -11,7 +11,7 @@ import numpy as np
 from marqab.intervals import share
 from marqab.review.chances import chances, serving_order
 from marqab.review.standing import MOST_DAYS, PER_DAY
-from marqab.review.weighted import Label, correct
+from marqab.review.weighted import LabelSum, correct
 
 DAYS, DAILY_POSTS, LATE, LEAST_COVERAGE = 30, 1000, 0.1, 0.93
 LABELS = ("normal", "abusive", "hate")
@@ -88,7 +88,7 @@ class Month:
         (weights, missed), found = self.audit(random), {}
         for name, view in self.views.items():
             labels = tuple(
-                Label(self.label[n], weights[n], "identity" if self.hate[n] else "normal")
+                LabelSum.of(self.label[n], "identity" if self.hate[n] else "normal", [weights[n]])
                 for n in np.flatnonzero(view & (weights > 0))
             )
             sizes = tuple(np.bincount(self.label[view], minlength=3).tolist())

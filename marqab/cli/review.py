@@ -26,7 +26,7 @@ app.add_typer(audit.app, name="audit")
 review.add_typer(model_review.app, name="model")
 
 Names = list[str] | None
-_COLUMNS = ("id", "name", "kind", "reviewers", "items", "decided", "open", "skipped", "disputed")
+_COLUMNS = ("id", "name", "kind", "reviewers", "items", "decided", "open", "labels", "to_settle")
 
 
 @review.command()

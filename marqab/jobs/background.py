@@ -1,19 +1,17 @@
 """Long work that a page starts and then watches. Its state is in the store, for every server."""
 
 import logging
-import secrets
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from sqlalchemy.exc import OperationalError
 
 from marqab.errors import MarqabError
-from marqab.storage.locks import release_lease, take_lease
-from marqab.storage.store import Store
+from marqab.storage.store import Store, get_state, set_state
 from marqab.stream.logs import kind_of
 from marqab.translation import Message, pack, unpack
 
@@ -21,12 +19,12 @@ BEAT_SECONDS = 1.0
 # With no sign of life for this long, the process that ran the work has ended.
 SILENCE_SECONDS = 45
 
-Progress = Callable[[int, int], None]
+OnProgress = Callable[[int, int], None]
 log = logging.getLogger(__name__)
 
 
 @dataclass
-class Task:
+class BackgroundTask:
     action: str
     state: Literal["running", "done", "stopped", "failed"] = "running"
     done: int = 0
@@ -38,25 +36,22 @@ class _Stopped(Exception):
     pass
 
 
-def start_task(store: Store, name: str, action: str, work: Callable[[Progress], object]) -> Task:
+def start_task(
+    store: Store, name: str, action: str, work: Callable[[OnProgress], object]
+) -> BackgroundTask:
     """One task of a name runs at a time. It can be stopped whenever it reports progress."""
-    holder = secrets.token_hex(8)
-    if not take_lease(store, name, holder, SILENCE_SECONDS):
-        raise MarqabError("That work is already under way: wait for it, or stop it.")
-    store.set_state(f"stop:{name}", None)
-    _save(store, name, task := Task(action))
-    threading.Thread(
-        target=_watch, args=[store, name, holder, replace(task), work], daemon=True
-    ).start()
+    task = BackgroundTask(action)
+    with store.write(exclusive=True) as connection:
+        if (last := _revived(get_state(connection, f"task:{name}"))) and last.state == "running":
+            raise MarqabError("That work is already under way: wait for it, or stop it.")
+        set_state(connection, f"stop:{name}", None)
+        set_state(connection, f"task:{name}", _stored(task))
+    threading.Thread(target=_watch, args=[store, name, replace(task), work], daemon=True).start()
     return task
 
 
-def read_task(store: Store, name: str) -> Task | None:
-    if (saved := store.get_state(f"task:{name}")) is None:
-        return None
-    is_silent = time.time() - saved.pop("beat") > SILENCE_SECONDS
-    task = Task(**saved | {"problem": unpack(saved["problem"])})
-    return replace(task, state="stopped") if is_silent and task.state == "running" else task
+def read_task(store: Store, name: str) -> BackgroundTask | None:
+    return _revived(store.get_state(f"task:{name}"))
 
 
 def stop_task(store: Store, name: str) -> None:
@@ -64,7 +59,7 @@ def stop_task(store: Store, name: str) -> None:
 
 
 def _watch(
-    store: Store, name: str, holder: str, task: Task, work: Callable[[Progress], object]
+    store: Store, name: str, task: BackgroundTask, work: Callable[[OnProgress], object]
 ) -> None:
     stop = threading.Event()
     worker = threading.Thread(target=_run, args=[task, work, stop], daemon=True)
@@ -72,16 +67,14 @@ def _watch(
     while worker.is_alive():
         # A busy database delays the news, and is no reason to give up the work.
         with suppress(OperationalError):
-            take_lease(store, name, holder, SILENCE_SECONDS)
-            _save(store, name, replace(task, state="running"))
+            store.set_state(f"task:{name}", _stored(replace(task, state="running")))
             if store.get_state(f"stop:{name}"):
                 stop.set()
         worker.join(BEAT_SECONDS)
-    _save(store, name, task)
-    release_lease(store, name, holder)
+    store.set_state(f"task:{name}", _stored(task))
 
 
-def _run(task: Task, work: Callable[[Progress], object], stop: threading.Event) -> None:
+def _run(task: BackgroundTask, work: Callable[[OnProgress], object], stop: threading.Event) -> None:
     def progress(done: int, total: int) -> None:
         task.done, task.total = done, total
         if stop.is_set():
@@ -102,6 +95,13 @@ def _run(task: Task, work: Callable[[Progress], object], stop: threading.Event) 
         )
 
 
-def _save(store: Store, name: str, task: Task) -> None:
-    facts = {"problem": pack(task.problem), "beat": time.time()}
-    store.set_state(f"task:{name}", asdict(task) | facts)
+def _stored(task: BackgroundTask) -> dict[str, Any]:
+    return asdict(task) | {"problem": pack(task.problem), "beat": time.time()}
+
+
+def _revived(stored: dict[str, Any] | None) -> BackgroundTask | None:
+    if stored is None:
+        return None
+    is_silent = time.time() - stored.pop("beat") > SILENCE_SECONDS
+    task = BackgroundTask(**stored | {"problem": unpack(stored["problem"])})
+    return replace(task, state="stopped") if is_silent and task.state == "running" else task

@@ -5,7 +5,7 @@ from typing import Any
 
 from marqab.classifiers.card import load_card
 from marqab.errors import MarqabError, has_extra
-from marqab.jobs.background import Progress, Task, read_task, start_task
+from marqab.jobs.background import BackgroundTask, OnProgress, read_task, start_task
 from marqab.jobs.rates import current_card
 from marqab.jobs.rescore import rescore, scored_by_others
 from marqab.review.corpus import team_labels
@@ -37,7 +37,7 @@ def status(store: Store) -> dict[str, Any]:
     }
 
 
-def start_training(store: Store, model_labels: bool) -> Task:
+def start_training(store: Store, model_labels: bool) -> BackgroundTask:
     """Continue the model in use, and compare the result with it. Nothing else changes."""
     from marqab.training.corpora import data
 
@@ -49,7 +49,7 @@ def start_training(store: Store, model_labels: bool) -> Task:
     if not any(row["split"] == "train" for row in rows):
         raise MarqabError("There is nothing to learn from yet: decide some posts in a project.")
 
-    def work(progress: Progress) -> None:
+    def work(progress: OnProgress) -> None:
         from marqab.classifiers.classifier import Classifier, choose_device
         from marqab.training.fitting.loop import on_step
         from marqab.training.train import train
@@ -65,14 +65,14 @@ def start_training(store: Store, model_labels: bool) -> Task:
     return start_task(store, TASK, "train", work)
 
 
-def start_comparing(store: Store) -> Task:
+def start_comparing(store: Store) -> BackgroundTask:
     """Again, on the labels and against the model that there are now."""
     folder = _required_candidate(store)["folder"]
     return start_task(store, TASK, "compare", lambda _: _compare(store, folder))
 
 
-def start_rescoring(store: Store) -> Task:
-    def work(progress: Progress) -> None:
+def start_rescoring(store: Store) -> BackgroundTask:
+    def work(progress: OnProgress) -> None:
         rescore(store, CurrentClassifier(store)(), None, progress)
 
     return start_task(store, TASK, "rescore", work)

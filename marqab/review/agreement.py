@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
-from marqab.review.questions import Answers, Question
+from marqab.review.questions import MOST_OPTIONS, Answers, Question
 
 # One item's values, by reviewer.
 Unit = Mapping[str, Hashable]
@@ -63,7 +63,7 @@ def _views(question: Question, units: list[dict[str, Any]]) -> Iterator[tuple[st
     if not question.many:
         yield question.key, units
     if question.many or len(question.options) > 2:
-        for option in question.options:
+        for option in _measured(question, units):
             chosen = [
                 {
                     name: option in value if question.many else option == value
@@ -72,6 +72,14 @@ def _views(question: Question, units: list[dict[str, Any]]) -> Iterator[tuple[st
                 for unit in units
             ]
             yield f"{question.key}: {option}", chosen
+
+
+def _measured(question: Question, units: list[dict[str, Any]]) -> Sequence[str]:
+    """Of a long list, such as the groups, only the options that somebody chose."""
+    if len(question.options) <= MOST_OPTIONS:
+        return question.options
+    chosen = {option for unit in units for answer in unit.values() for option in answer}
+    return [option for option in question.options if option in chosen]
 
 
 def _measure(label: str, units: Sequence[Unit]) -> Agreement:

@@ -13,8 +13,8 @@ from marqab.counted import TARGETS
 from marqab.facets import STEPS, Facet
 from marqab.groups import OTHER_GROUP
 from marqab.review.chances import chances
-from marqab.review.figures import verdict_of
-from marqab.review.weighted import FLAGGED, OFFENSIVE, PLAIN, Label, correct
+from marqab.review.figures import RATES, verdict_of
+from marqab.review.weighted import FLAGGED, OFFENSIVE, PLAIN, LabelSum, correct
 from marqab.storage.columns import micros, unpack
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.grouping import Key, keys_of
@@ -26,12 +26,24 @@ from marqab.storage.store import Store
 
 # By `categories` or `groups`: hate counts if it has any of these.
 Wanted = Mapping[str, Sequence[str]]
+_STRATA: dict[str | None, int] = {"normal": PLAIN, "abusive": OFFENSIVE, "hate": FLAGGED}
 
 
 class _Weighted(NamedTuple):
     post: Any
     # How many posts it stands for.
     weight: float
+
+
+class _Said(NamedTuple):
+    """What the model or a person says of a post."""
+
+    verdict: str | None
+    categories: Sequence[str] = ()
+    groups: Sequence[str] = ()
+
+    def has(self, wanted: Wanted) -> bool:
+        return all(set(values) & set(getattr(self, field)) for field, values in wanted.items())
 
 
 class StandingRates:
@@ -59,6 +71,7 @@ class StandingRates:
                 self._by_row(connection, posts, starts, plain)
                 for posts in (self._sample, self._missed)
             )
+        alike = {key: _alike(own) for key, own in sample.items()}
         source = {"audit": self._project.name, "audit_id": self._project.id, "standing": True}
 
         def figures(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -66,8 +79,8 @@ class StandingRates:
             wanted = {field: own for field in TARGETS if (own := getattr(self._filters, field))}
             wanted |= {facet.field: (row[facet.name],) for facet in facets if facet not in plain}
             sizes = row["posts"] - row["offensive"], row["offensive"] - row["hate"], row["hate"]
-            labels = tuple(_label(each, wanted) for each in sample[key])
-            return source | asdict(correct(sizes, labels, sum(each.weight for each in missed[key])))
+            sums = tuple(_narrowed(*each, wanted) for each in alike.get(key, ()))
+            return source | asdict(correct(sizes, sums, sum(each.weight for each in missed[key])))
 
         return [figures(row) if row["posts"] else None for row in rows]
 
@@ -96,19 +109,30 @@ def _weighted(made: Sequence[Any], served: Sequence[Any]) -> Iterator[_Weighted]
             yield from (_Weighted(item, 1 / chance[item.stratum]) for item in reached)
 
 
-def _label(sampled: _Weighted, wanted: Wanted) -> Label:
+def _alike(sample: Sequence[_Weighted]) -> list[tuple[_Said, _Said, LabelSum]]:
+    """Labels added up by what the model and the person say, so that each group's row is quick."""
+    weights = defaultdict(list)
+    for item, weight in sample:
+        model = _Said(item.label, unpack(item.categories), unpack(item.groups))
+        weights[model, _person(item)].append(weight)
+    return [
+        (model, person, LabelSum.of(_STRATA[model.verdict], person.verdict, own))
+        for (model, person), own in weights.items()
+    ]
+
+
+def _person(item: Any) -> _Said:
+    if item.standing != DECIDED:
+        return _Said(None)
+    verdict = verdict_of(item.decision)
+    groups = item.decision.get("groups", [OTHER_GROUP] * (verdict == "identity"))
+    return _Said(verdict, tuple(item.decision.get("categories", ())), tuple(groups))
+
+
+def _narrowed(model: _Said, person: _Said, labels: LabelSum, wanted: Wanted) -> LabelSum:
     """Hate that is not of the wanted kind counts as merely offensive, as it does in the rates."""
-    item, verdict = sampled.post, None
-    if item.standing == DECIDED:
-        verdict = verdict_of(item.decision)
-        unnamed = {"groups": [OTHER_GROUP]} if verdict == "identity" else {}
-        if item.decision["label"] == "hate" and not _has(unnamed | item.decision, wanted):
-            verdict = "abusive"
-    stratum = PLAIN if item.label == "normal" else OFFENSIVE
-    if item.label == "hate" and _has({f: unpack(getattr(item, f)) for f in wanted}, wanted):
-        stratum = FLAGGED
-    return Label(stratum, sampled.weight, verdict)
-
-
-def _has(labels: Mapping[str, Any], wanted: Wanted) -> bool:
-    return all(set(values) & set(labels.get(field, ())) for field, values in wanted.items())
+    if labels.stratum == FLAGGED and not model.has(wanted):
+        labels = labels._replace(stratum=OFFENSIVE)
+    if labels.verdict in RATES["hate"] and not person.has(wanted):
+        labels = labels._replace(verdict="abusive")
+    return labels

@@ -7,7 +7,7 @@ Within each part, the weighted labels are worth a simple sample of Kish's effect
 from collections.abc import Sequence
 from functools import lru_cache
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -22,27 +22,36 @@ FEWEST_EFFECTIVE = 12
 MOST_UNSAMPLED = 1 / 3
 
 
-class Label(NamedTuple):
+class LabelSum(NamedTuple):
+    """Labels with one verdict, in one part. A label's weight is how many posts it stands for."""
+
     stratum: int
-    weight: float
-    # `None` if it was served and not decided.
+    # `None` for those served and not decided.
     verdict: str | None
+    labels: int
+    weight: float
+    squares: float
+
+    @classmethod
+    def of(cls, stratum: int, verdict: str | None, weights: Sequence[float]) -> Self:
+        return cls(stratum, verdict, len(weights), sum(weights), sum(w * w for w in weights))
 
 
 @lru_cache(maxsize=256)
-def correct(sizes: tuple[int, int, int], labels: tuple[Label, ...], unsampled: float) -> Corrected:
+def correct(sizes: tuple[int, int, int], sums: tuple[LabelSum, ...], unsampled: float) -> Corrected:
     """`sizes` are the posts in each part, of which `unsampled` had no chance to be labelled."""
     posts, share = sum(sizes), min(1.0, unsampled / sum(sizes))
-    weights = [label.weight for label in labels if label.verdict]
-    effective = sum(weights) ** 2 / sum(weight**2 for weight in weights) if weights else 0
+    decided = [each for each in sums if each.verdict]
+    labels, weight = sum(each.labels for each in decided), sum(each.weight for each in decided)
+    effective = weight**2 / sum(each.squares for each in decided) if labels else 0
     lacking = max(
-        min(FEWEST_LABELS, posts) - len(weights),
+        min(FEWEST_LABELS, posts) - labels,
         ceil(min(FEWEST_EFFECTIVE, posts) - effective - 1e-9),
         min(FEWEST_EFFECTIVE, ceil(unsampled)) if share > MOST_UNSAMPLED else 0,
     )
     figures: dict[str, Any] = {}
     if lacking <= 0:
-        tally = _tally(sizes, labels)
+        tally = _tally(sizes, sums)
         rates = zip(*estimate(tally, fit_slope(tally)), strict=True)
         figures |= zip(RATES, map(Interval.of, rates), strict=True)
         hate = Tally(
@@ -53,22 +62,22 @@ def correct(sizes: tuple[int, int, int], labels: tuple[Label, ...], unsampled: f
     return Corrected(
         posts=posts,
         flagged=sizes[FLAGGED] / posts,
-        labels=len(weights),
-        skipped=len(labels) - len(weights),
+        labels=labels,
+        skipped=sum(each.labels for each in sums) - labels,
         enough=lacking <= 0,
-        more_labels=lacking if lacking > 0 else max(0, to_halve(len(weights), posts)),
+        more_labels=lacking if lacking > 0 else max(0, to_halve(labels, posts)),
         **figures,
     ).allowing_for(share)
 
 
-def _tally(sizes: Sequence[int], labels: Sequence[Label]) -> Tally:
+def _tally(sizes: Sequence[int], sums: Sequence[LabelSum]) -> Tally:
     """Its counts have a row for each of `RATES`."""
-    strata, weights, verdicts = zip(*labels, strict=True)
+    strata, verdicts, _, weights, squares = zip(*sums, strict=True)
 
     def total(values: Any) -> Any:
         return np.bincount(strata, values, len(sizes))
 
-    scale = total(weights) / np.maximum(total(np.square(weights)), 1e-12)
+    scale = total(weights) / np.maximum(total(squares), 1e-12)
 
     def effective(*counted: str | None) -> Any:
         return scale * total(np.multiply(weights, [each in counted for each in verdicts]))

@@ -107,6 +107,19 @@ def test_draws_follow_the_posts_at_the_pace_that_was_set(store, monkeypatch):
         extend_audit(store, project.id, 3, Filters(watches=("new",)))
 
 
+def test_a_group_that_the_team_adds_can_be_named_and_has_a_true_rate(site):
+    add_posts(site.store, 4)
+    project = standing.start_standing(site.store)
+    site.client("admin").patch(
+        "/api/v1/groups/fishers", json={"names": {"en": "Fishers"}, "spellings": ["صيادين"]}
+    ).raise_for_status()
+    hate = {"label": "hate", "categories": ["class"], "groups": ["fishers"]}
+    label(site.store, project, "a", 1, answer=lambda _: hate)
+    label(site.store, project, "a", answer=lambda _: hate | {"groups": []})
+    found = [corrected(site.store, groups=(id,))[0]["hate"]["value"] for id in ("fishers", "other")]
+    assert found == pytest.approx([0.25, 0.75])
+
+
 def test_posts_cleared_before_the_draw_are_not_spoken_for(sqlite_store):
     add_posts(sqlite_store, 40, created_at=at(days=-100), captured_at=at(days=-100))
     list(clear_older(sqlite_store, now()))

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from marqab.jobs.background import Task, read_task, start_task, stop_task
+from marqab.jobs.background import BackgroundTask, read_task, start_task, stop_task
 from marqab.jobs.model_review import ModelStatus, model_status, prepare_sending
 from marqab.review.model_reviewer import add_model, remove_model
 from marqab.storage.review.projects import get_project
@@ -54,7 +54,9 @@ def remove_language_model(id: Id, store: StoreDep, audit: AuditDep) -> None:
 
 
 @router.post("/task", status_code=202)
-def send_to_language_model(id: Id, given: Consent, store: StoreDep, audit: AuditDep) -> Task:
+def send_to_language_model(
+    id: Id, given: Consent, store: StoreDep, audit: AuditDep
+) -> BackgroundTask:
     """Send the posts that it has not labelled, in the background."""
     project = get_project(store, id)
     task = start_task(
@@ -65,7 +67,7 @@ def send_to_language_model(id: Id, given: Consent, store: StoreDep, audit: Audit
 
 
 @router.get("/task")
-def read_sending(id: Id, store: StoreDep) -> Task | None:
+def read_sending(id: Id, store: StoreDep) -> BackgroundTask | None:
     return read_task(store, task_name(get_project(store, id).id))
 
 

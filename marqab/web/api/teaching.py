@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from marqab.jobs import teaching
-from marqab.jobs.background import Task, read_task, stop_task
+from marqab.jobs.background import BackgroundTask, read_task, stop_task
 from marqab.web.dependencies import AuditDep, StoreDep, needs
 
 router = APIRouter(
@@ -30,7 +30,7 @@ def read_teaching(store: StoreDep) -> dict[str, Any]:
 
 
 @router.post("/train", status_code=202)
-def train_model(given: Training, store: StoreDep, audit: AuditDep) -> Task:
+def train_model(given: Training, store: StoreDep, audit: AuditDep) -> BackgroundTask:
     """Continue the model in use and compare the result with it, in the background."""
     task = teaching.start_training(store, given.model_labels)
     audit("model.train")
@@ -38,7 +38,7 @@ def train_model(given: Training, store: StoreDep, audit: AuditDep) -> Task:
 
 
 @router.post("/compare", status_code=202)
-def compare_models(store: StoreDep) -> Task:
+def compare_models(store: StoreDep) -> BackgroundTask:
     return teaching.start_comparing(store)
 
 
@@ -49,7 +49,7 @@ def promote_model(given: Promotion, store: StoreDep, audit: AuditDep) -> None:
 
 
 @router.post("/rescore", status_code=202)
-def rescore_posts(store: StoreDep, audit: AuditDep) -> Task:
+def rescore_posts(store: StoreDep, audit: AuditDep) -> BackgroundTask:
     task = teaching.start_rescoring(store)
     audit("model.rescore")
     return task
@@ -62,7 +62,7 @@ def roll_back_model(store: StoreDep, audit: AuditDep) -> None:
 
 
 @router.get("/task")
-def read_teaching_task(store: StoreDep) -> Task | None:
+def read_teaching_task(store: StoreDep) -> BackgroundTask | None:
     """The progress of the latest training, comparison or rescoring."""
     return read_task(store, teaching.TASK)
 

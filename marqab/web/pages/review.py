@@ -70,6 +70,7 @@ def project_page(
         ),
         model=model_status(store, project) if has_model(store, project) else None,
         sending=read_task(store, task_name(id)),
+        groups=group_names(store, preferences(request).lang),
         takes_posts=project.name != CORRECTIONS,
         watches=watch_names(store),
         reviewers=[account.name for account in list_accounts(store) if account.role != "viewer"],
