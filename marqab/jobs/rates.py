@@ -85,6 +85,11 @@ def current_card(store: Store) -> ModelCard:
         return load_card(BUNDLED)
 
 
+def is_measured(card: ModelCard, result: Mapping[str, Any]) -> bool:
+    """Whether the model's hate label was measured on texts such as this one."""
+    return not any(result.get(kind) in names for kind, names in _never_measured(card).items())
+
+
 def _unmeasured(current: ModelCard) -> Unmeasured:
     """A model whose card is no longer at hand is judged by the current one's."""
     bundled = load_card(BUNDLED)

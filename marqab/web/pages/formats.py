@@ -1,6 +1,7 @@
 """Template filters: numbers, times and names as a reader of one language expects them."""
 
 from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -25,7 +26,7 @@ _AGENTS = (
 
 class Formats:
     def __init__(self, language: str) -> None:
-        self._locale = Locale(language)
+        self._language, self._locale = language, Locale(language)
         self._gettext = translations(language).gettext
         # In Arabic the year and the time would otherwise read as one run of digits.
         self._before_time = "، " if language == "ar" else " "
@@ -34,8 +35,7 @@ class Formats:
     def number(self, value: float | None, digits: int = 0) -> str:
         if value is None:
             return GAP
-        pattern = "#,##0." + "0" * digits if digits else "#,##0"
-        return format_decimal(value, pattern, locale=self._locale)
+        return _decimal(round(value, digits), digits, self._language)
 
     def percent(self, share: float | None, digits: int = 1) -> str:
         if share is None:
@@ -116,6 +116,12 @@ def browser(user_agent: str) -> str:
     """As much of a user agent as tells one's own sessions apart."""
     found = (next((name for mark, name in kind if mark in user_agent), "") for kind in _AGENTS)
     return " · ".join(filter(None, found)) or user_agent
+
+
+# A chart has a thousand numbers, most of them alike, and Babel is slow.
+@lru_cache(maxsize=8192)
+def _decimal(value: float, digits: int, language: str) -> str:
+    return format_decimal(value, "#,##0." + "0" * digits if digits else "#,##0", locale=language)
 
 
 def _starts_day(local: datetime) -> bool:

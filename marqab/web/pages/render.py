@@ -14,6 +14,7 @@ from marqab.alerts.kinds.registry import KINDS
 from marqab.counted import hate_kind
 from marqab.facets import FACETS, STEPS
 from marqab.intervals import share
+from marqab.jobs.rates import is_measured
 from marqab.storage.groups import group_names
 from marqab.translation import LANGUAGES, translate, translations
 from marqab.web.pages.change import change
@@ -69,6 +70,7 @@ def environment(language: str) -> Environment:
     jinja.filters.update({f.__name__: f for f in (direction, excerpt, highlight, search_hits)})
     jinja.globals.update(lang=language, languages=LANGUAGES, labels=labels, alert_kinds=KINDS)
     jinja.globals.update(facets={f.name: f for f in FACETS}, steps=STEPS, hate_kind=hate_kind)
+    jinja.globals.update(is_measured=is_measured)
     jinja.globals["colon"] = "\u00a0:" if language == "fr" else ":"
     jinja.globals.update(url=url, share=share, share_scale=share_scale, change=change)
     return jinja

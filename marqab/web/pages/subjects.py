@@ -6,7 +6,6 @@ from marqab.storage.collection.tags import tags_by_watch
 from marqab.storage.groups import list_groups
 from marqab.storage.query.subjects import list_subjects
 from marqab.web.dependencies import needs
-from marqab.web.pages.figures import breakdown
 from marqab.web.pages.preferences import preferences
 from marqab.web.pages.render import render
 from marqab.web.pages.view import ViewDep
@@ -25,7 +24,7 @@ def subjects(request: Request, view: ViewDep) -> Response:
             list_groups(view.store), key=lambda group: (not group.edited, group.names[lang])
         ),
         subjects=list_subjects(view.store),
-        mentions=breakdown(view, "subject"),
-        tagged=breakdown(view, "tag"),
+        mentions=view.rates.by("subject"),
+        tagged=view.rates.by("tag"),
         tags=tags_by_watch(view.store),
     )

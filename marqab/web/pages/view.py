@@ -81,11 +81,9 @@ class View:
 
     def future(self) -> tuple[Message, str] | None:
         """What to say of posts with dates yet to come, and where they are listed."""
-        note = future_posts(self.store, self.filters)
-        return note and (
-            note,
-            self.to("/posts", since=horizon().isoformat(), category=None, group=None),
-        )
+        if (note := future_posts(self.store, self.filters)) is None:
+            return None
+        return note, self.to("/posts", since=horizon().isoformat(), category=None, group=None)
 
     def undated(self) -> int:
         """How many of the assessed posts have no date."""
