@@ -127,8 +127,14 @@ def _line(row: "Rate", step: str) -> dict[str, Any]:
     if corrected := row.get("corrected"):
         hate = corrected.get("hate")
         figures = hate and (hate["value"], hate["low"], hate["high"])
-        line["corrected_hate"] = _interval(*figures) if figures else "too few labels"
+        line["corrected_hate"] = _interval(*figures) if figures else _lack(corrected)
     return line
+
+
+def _lack(corrected: dict[str, Any]) -> str:
+    if corrected.get("outdated"):
+        return "posts changed since the audit"
+    return f"too few labels: needs {corrected['more_labels']:,} more"
 
 
 def _heading(row: "Rate", step: str) -> dict[str, Any]:

@@ -103,5 +103,5 @@ def _revived(stored: dict[str, Any] | None) -> BackgroundTask | None:
     if stored is None:
         return None
     is_silent = time.time() - stored.pop("beat") > SILENCE_SECONDS
-    task = BackgroundTask(**stored | {"problem": unpack(stored["problem"])})
+    task = replace(BackgroundTask(**stored), problem=unpack(stored["problem"]))
     return replace(task, state="stopped") if is_silent and task.state == "running" else task

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from math import log, sqrt
 
+from marqab.function_words import is_function_word
 from marqab.review.duplicates import wording
-from marqab.review.function_words import is_function_word
 
 # The prior weighs as much as this many texts of the whole corpus.
 PRIOR_TEXTS = 20

@@ -142,5 +142,7 @@ def test_commands_the_api_and_pages_show_the_standing_audit(site, cli):
     assert row["corrected"] == shown and shown["hate"]["high"] > shown["hate"]["value"]
     for page in ("/", "/report", f"/review/{project.id}"):
         assert f"{shown['hate']['value']:.1%}" in client.get(page, params=view).text
+    assert "More labels needed: " in client.get("/rates?by=dialect").text
+    assert "too few labels: needs" in cli("rates").stdout
     assert "too few labels" in cli("audit", "show", "standing", "--dialect", "gulf").stdout
     assert "corrected" in cli("rates", "--by", "day", "--by", "group", "--format", "csv").stdout
