@@ -1,7 +1,7 @@
 """Commands that read and write files."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -49,6 +49,7 @@ def import_files(
     from contextlib import closing
     from dataclasses import asdict, replace
 
+    from marqab.files.output.replacing import unwinding_on_signals
     from marqab.files.records import FileError
     from marqab.jobs.importing import Summary, import_file, preview_file
     from marqab.settings import load_settings
@@ -58,12 +59,17 @@ def import_files(
     settings = load_settings()
     options = replace(options, timezone=options.timezone or settings.timezone)
     if preview:
-        sources = _on_disk(files, settings)
-        return print_json([asdict(preview_file(path, options, name=n)) for path, n in sources])
+        with unwinding_on_signals(), closing(_on_disk(files, settings)) as sources:
+            return print_json([asdict(preview_file(path, options, name=n)) for path, n in sources])
     summaries, failed = [], False
-    with open_store(settings) as store, closing(open_sink(settings, store)) as sink:
+    with (
+        unwinding_on_signals(),
+        open_store(settings) as store,
+        closing(open_sink(settings, store)) as sink,
+        closing(_on_disk(files, settings)) as sources,
+    ):
         run = partial(import_file, store, sink, options=options, watch=watch, dataset=dataset)
-        for path, name in _on_disk(files, settings):
+        for path, name in sources:
             summary = Summary(name)
             try:
                 with progress_bar(Path(name).name) as progress, _saying_what_stays(summary):
@@ -177,7 +183,7 @@ def _input(file: str | None, texts: list[str], options: "ReadOptions") -> Iterat
 
 @contextmanager
 def _output(path: Path | None, format: str) -> Iterator[IO[bytes]]:
-    from marqab.files.output.replacing import replacing
+    from marqab.files.output.replacing import replacing, unwinding_on_signals
 
     if path and str(path) != "-":
         with replacing(path) as stream:
@@ -185,11 +191,13 @@ def _output(path: Path | None, format: str) -> Iterator[IO[bytes]]:
     elif format in ("xlsx", "parquet") and sys.stdout.isatty():
         raise MarqabError(f"A terminal cannot show {format}; name a file with -o.")
     else:
-        yield sys.stdout.buffer
+        # A workbook's rows wait in a temporary folder.
+        with unwinding_on_signals():
+            yield sys.stdout.buffer
         sys.stdout.buffer.flush()
 
 
-def _on_disk(names: list[str], settings: "Settings") -> Iterator[tuple[Path, str]]:
+def _on_disk(names: list[str], settings: "Settings") -> Generator[tuple[Path, str], None, None]:
     """An import reads its file twice, so a pipe is first copied into the data folder."""
     import shutil
     from contextlib import nullcontext

@@ -3,11 +3,13 @@
 import io
 import os
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO
+from zipfile import BadZipFile
 
 from marqab.files.formats import chats, json_values
 from marqab.files.formats.decoding import HEAD_BYTES, Text, open_text
@@ -19,11 +21,12 @@ from marqab.files.formats.tables import SAMPLE_ROWS
 from marqab.files.formats.workbooks import read_workbook
 from marqab.files.records import FileError, Reading, ReadOptions
 from marqab.post import now
-from marqab.translation import at
+from marqab.translation import Message, at
 
 INPUT_FORMATS = ("csv", "json", "jsonl", "txt", "html")
+_ZIP = b"PK\x03\x04"
 _BINARY_READERS = {
-    b"PK\x03\x04": read_workbook,
+    _ZIP: read_workbook,
     b"\xd0\xcf\x11\xe0": read_workbook,
     b"PAR1": read_parquet,
 }
@@ -56,6 +59,8 @@ def open_rows(
             # The rows hold a whole sheet, and an import is about to open it again.
             stack.callback(setattr, reading, "rows", iter(()))
             yield reading
+    except (BadZipFile, zlib.error):
+        raise FileError(at(name, Message("it is damaged; export it again."))) from None
     except FileError as error:
         if not str(error).startswith(f"{name}: "):
             error.args = (at(name, error.message),)
@@ -85,7 +90,9 @@ def _read(source: io.BufferedReader, name: str, options: ReadOptions, saved: dat
         )
     start = source.peek(8)
     if reader := _BINARY_READERS.get(start[:4]):
-        reading = reader(source if source.seekable() else io.BytesIO(source.read()), options)
+        whole = source if source.seekable() else io.BytesIO(source.read())
+        chat = start.startswith(_ZIP) and chats.read_zipped_whatsapp(whole, options.encoding)
+        reading = chat or reader(whole, options)
     elif start.startswith(_ARCHIVES):
         raise FileError("it is compressed; unpack it first.")
     else:

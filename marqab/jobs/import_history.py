@@ -9,9 +9,11 @@ from sqlalchemy import Connection
 
 from marqab.files.fields.identity import Survey
 from marqab.files.fields.twins import Earlier, Twins
+from marqab.files.formats.chats import is_named_after_chat
 from marqab.jobs.older_datasets import record_older_datasets
 from marqab.post import DATASET_PREFIX, Post
 from marqab.storage.columns import EPOCH
+from marqab.storage.keys import pseudonymiser_for
 from marqab.storage.store import Store
 from marqab.storage.write import imports as records
 from marqab.storage.write.datasets import Dataset, Stored, dataset_for, dataset_names, name_from
@@ -19,11 +21,19 @@ from marqab.storage.write.imports import Fingerprints, PostKey
 from marqab.translation import Message
 
 
+def name_to_store(store: Store, file: str) -> str:
+    """The file's name, with a keyed digest in place of the person or group that a chat is with."""
+    if not is_named_after_chat(path := Path(file)):
+        return path.name
+    return f"whatsapp-{pseudonymiser_for(store).pseudonym('chat', path.stem)[:8]}{path.suffix}"
+
+
 class History:
     """Making one settles the file's dataset. Rows are known by their place among its posts."""
 
     def __init__(self, store: Store, found: Survey, file: str, chosen: str | None) -> None:
-        self._store, self._file, self._rows = store, Path(file).name, found.fingerprints
+        self._store, self._file, self._rows = store, name_to_store(store, file), found.fingerprints
+        self._older_name = name_from(Path(file).stem)
         record_older_datasets(store)
         self.twins = Twins(found)
         self._added = [np.zeros(0, np.uint64)]
@@ -41,7 +51,7 @@ class History:
             self.twins.finish()
             self._find_posts(connection)
         self._imported = np.unique(np.concatenate(self._added))
-        stem, chosen = Path(file).stem, chosen or self.twins.home
+        stem, chosen = Path(self._file).stem, chosen or self.twins.home
         self._dataset = (
             dataset_for(store, found.digests, stem, chosen) if len(self._rows) else Dataset("")
         )
@@ -153,7 +163,7 @@ class History:
             is_chosen = each.dataset == chosen
             is_namesake = is_chosen or Path(each.file).stem == Path(self._file).stem
             earlier = Earlier(each.dataset, rows, is_namesake, is_chosen, each.platforms)
-            if earlier.is_rebuilt and each.dataset == name_from(Path(self._file).stem):
+            if earlier.is_rebuilt and each.dataset == self._older_name:
                 self._older_namesake = each.dataset
             yield earlier
 

@@ -118,6 +118,10 @@ _ROLES = {
 }
 _TEXT_NAMES = frozenset(name for tier in _TEXT_TIERS for name in tier)
 _OTHER_NAMES = frozenset(name for names in _ROLES.values() for name in names) | {"label"}
+_WRITER = re.compile(
+    "(?:user|author|owner|from|commenter|sender|profile)(?:meta|channel)?"
+    "(?:(?:user|screen|nick|display|full)?name|id|idstr|uniqueid|handle|url|link)?"
+)
 _CHOSEN_ROLES = ("text", "id", "date", "author", "parent", "thread", "url", "watch")
 _NUMBER = re.compile(r"[\d\s.,+-]*\d[\d\s.,]*[kKmM]?")
 
@@ -130,6 +134,12 @@ def header_score(cells: Iterable[str], options: ReadOptions) -> tuple[bool, int]
     wanted = options.text_column
     texts = {fold(wanted)} if wanted and not wanted.isdecimal() else _TEXT_NAMES
     return not names.isdisjoint(texts), len(names & texts) + len(names & _OTHER_NAMES)
+
+
+def is_about_writers(column: str) -> bool:
+    """By its name alone: a file often has several such columns, and only one gets the role."""
+    usual = (*_ROLES["author"], *_ROLES["name"])
+    return any(name in usual or _WRITER.fullmatch(name) for name in _spellings(column))
 
 
 def is_value(cell: Any) -> bool:

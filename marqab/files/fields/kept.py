@@ -6,14 +6,14 @@ from collections import defaultdict
 from datetime import datetime, time
 from typing import Any
 
-from marqab.files.fields.columns import find_column
+from marqab.files.fields.columns import find_column, is_about_writers
 from marqab.files.records import FileError, Reading, ReadOptions, Row, cell_text, clean_text, quoted
 
 MAX_KEPT_COLUMNS = 10
 # Each value has its own rates, so a column of ids or free text would swamp the store.
 MAX_DIFFERENT_VALUES = 1000
 _LONGEST = 80
-_PERSONAL_ROLES = ("text", "id", "author", "name", "url")
+_ROLES_OF_ONE_POST = ("text", "id", "parent", "url")
 _INVISIBLE = re.compile(
     "[\0-\x08\x0e-\x1f\x7f\u061c\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]"
 )
@@ -25,6 +25,8 @@ class ChosenColumns:
         self._watch = reading.fields.get("watch")
         if options.watch_column and not self._watch:
             self._watch = find_column(reading.columns, options.watch_column, "watch_column")
+        if self._watch:
+            _refuse_writers(reading, self._watch, "watch_column")
         self._kept = dict(_kept_column(reading, wanted) for wanted in options.keep)
         if len(self._kept) > MAX_KEPT_COLUMNS:
             raise FileError("at most {limit} columns can be kept.", "keep", limit=MAX_KEPT_COLUMNS)
@@ -71,12 +73,23 @@ def _tidy(text: str) -> str:
 def _kept_column(reading: Reading, wanted: str) -> tuple[str, str]:
     """The column, and the name to keep it under: as typed, which is the same for every file."""
     column = str(find_column(reading.columns, wanted, "keep"))
-    is_personal = column in (reading.fields.get(role) for role in _PERSONAL_ROLES)
+    _refuse_writers(reading, column, "keep")
+    is_personal = column in map(reading.fields.get, _ROLES_OF_ONE_POST)
     if is_personal and column != reading.fields.get("watch"):
         raise FileError(
-            "{column} holds the posts' texts, ids, links or writers, so it cannot be kept.",
+            "{column} holds the posts' texts, ids or links, so it cannot be kept.",
             "keep",
             column=quoted(column),
-            cli="If it names public pages, use --watch-column.",
         )
     return column, shortened(_tidy(column if wanted.isdecimal() else wanted))
+
+
+def _refuse_writers(reading: Reading, column: str, option: str) -> None:
+    """Rates by its values would be a ranking of people, under their own names."""
+    if is_about_writers(column) or column in map(reading.fields.get, ("author", "name")):
+        raise FileError(
+            "{column} names the posts' writers, whom Marqab never ranks. If it names only public "
+            "pages, change its heading to “page”.",
+            option,
+            column=quoted(column),
+        )

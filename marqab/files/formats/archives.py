@@ -1,4 +1,4 @@
-"""Checking a workbook's size before reading it, since a small file can fill memory."""
+"""Checking an archive's size before reading it, since a small file can fill memory."""
 
 import re
 import zipfile
@@ -25,13 +25,17 @@ _OPEN_DOCUMENT_TAG = re.compile(
 _REPEATS = re.compile(rb"""number-(?:rows|columns)-repeated=["'](\d{1,9})""")
 
 
+def is_safe_to_unpack(members: list[zipfile.ZipInfo]) -> bool:
+    unpacked = sum(member.file_size for member in members)
+    packed = sum(member.compress_size for member in members)
+    return unpacked <= min(MAX_UNPACKED_BYTES, max(_ALWAYS_SAFE_BYTES, _MAX_RATIO * packed))
+
+
 def check_archive(source: BinaryIO) -> None:
     with zipfile.ZipFile(source) as archive:
         members = archive.infolist()
-        unpacked = sum(member.file_size for member in members)
-        packed = sum(member.compress_size for member in members)
-        if unpacked > min(MAX_UNPACKED_BYTES, max(_ALWAYS_SAFE_BYTES, _MAX_RATIO * packed)):
-            raise _too_large(unpacked)
+        if not is_safe_to_unpack(members):
+            raise _too_large(sum(member.file_size for member in members))
         shared = [each for each in members if each.filename.lower().endswith("sharedstrings.xml")]
         lengths = array("Q")
         for member in shared:

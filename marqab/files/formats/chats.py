@@ -1,12 +1,26 @@
 """Chats as messaging apps export them: WhatsApp's text, and Telegram Desktop's HTML."""
 
+import io
 import re
+import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from hashlib import sha256
-from typing import Any
+from pathlib import PurePath
+from typing import Any, BinaryIO
+from zipfile import BadZipFile, ZipFile
 
-from marqab.files.formats.decoding import Text, check_legible
-from marqab.files.records import MAX_LINE_LENGTH, Layout, Reading, Row, text_row, too_long
+from marqab.files.formats.archives import is_safe_to_unpack
+from marqab.files.formats.decoding import HEAD_BYTES, Text, check_legible, open_text
+from marqab.files.records import (
+    MAX_LINE_LENGTH,
+    FileError,
+    Layout,
+    Reading,
+    Row,
+    text_row,
+    too_long,
+)
 from marqab.masking import USER, mask_names
 from marqab.translation import Message
 
@@ -51,6 +65,7 @@ _IPHONE_NOTICE = re.compile(
     r"\u200f?\u200e|\u200f(?:الرسائل والمكالمات|[أا]ضاف|أضفت|أزال|أنشأ|انضم|غادر|غيّر|تغيّر|قام)"
 )
 _EDITED = re.compile(rf"{_GAP}{{0,3}}<[^<>\n]{{0,30}}(?:edited|modifié|تعديل)[^<>\n]{{0,30}}>$")
+_APP_NAME = re.compile("whatsapp|واتس ?[اآأ]ب", re.IGNORECASE)
 _WHATSAPP = Layout("WhatsApp chat", platform="whatsapp")
 _TELEGRAM = Layout("Telegram Desktop HTML", platform="telegram")
 
@@ -67,6 +82,29 @@ def read_whatsapp(text: Text) -> Reading:
     first = _MESSAGE_START.search(text.head)
     rows = _whatsapp_rows(text.lines(), is_iphone=bool(first and first[1]))
     return _reading(_WHATSAPP, "line", rows, ["date", "author", "text"])
+
+
+def read_zipped_whatsapp(source: BinaryIO, encoding: str | None) -> Reading | None:
+    """Phones share a chat as a ZIP file, with any media beside it. None if it holds no chat."""
+    found = []
+    # The reader of workbooks, which is tried next, says what is wrong with a damaged archive.
+    with suppress(BadZipFile, zlib.error, RuntimeError), ZipFile(source) as archive:
+        for member in archive.infolist():
+            if member.filename.lower().endswith(".txt") and is_safe_to_unpack([member]):
+                content: Any = archive.open(member)
+                text = open_text(io.BufferedReader(content, HEAD_BYTES), encoding)
+                found += [text] if is_whatsapp(text.head) else []
+            if len(found) > 1:
+                raise FileError("it holds several chats; unpack it first.")
+    return read_whatsapp(found[0]) if found else None
+
+
+def is_named_after_chat(file: PurePath) -> bool:
+    """As in "WhatsApp Chat with NAME.txt", whose other words differ with the phone's language."""
+    has_name = len(re.findall(r"[^\W_]+", file.stem)) > 2
+    return (
+        has_name and file.suffix.lower() in (".txt", ".zip") and bool(_APP_NAME.search(file.stem))
+    )
 
 
 def is_telegram_page(head: str) -> bool:

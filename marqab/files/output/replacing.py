@@ -27,7 +27,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         return
     path = path.resolve()
     draft = path.with_name(f".marqab-{secrets.token_hex(8)}")
-    with _unwinding_on_signals(), ExitStack() as cleanup:
+    with unwinding_on_signals(), ExitStack() as cleanup:
         cleanup.callback(draft.unlink, missing_ok=True)
         nameless = _nameless_file(path.parent)
         descriptor = nameless or os.open(draft, _NEW_FILE, 0o600)
@@ -44,7 +44,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def _unwinding_on_signals() -> Iterator[None]:
+def unwinding_on_signals() -> Iterator[None]:
     """`kill` and a closed terminal end Python at once, which would leave drafts behind."""
     names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
     with ExitStack() as handlers:

@@ -7,6 +7,7 @@ from fastapi import APIRouter, File, UploadFile
 from pydantic import BaseModel, Field
 
 from marqab.files.records import ReadOptions
+from marqab.jobs.import_history import name_to_store
 from marqab.settings import Settings
 from marqab.storage.columns import clean
 from marqab.storage.write.datasets import check_name
@@ -98,8 +99,9 @@ def start_import(
     upload, given = runtime.uploads.get(upload_id), given or Options()
     watch = check_name("watch", given.watch) if given.watch else None
     dataset = check_name("dataset", given.dataset) if given.dataset else None
+    name = name_to_store(runtime.store, upload.name)
     runtime.uploads.start(upload, given.for_reading(runtime.settings), watch, dataset)
-    audit("import.start", upload.name, watch=watch)
+    audit("import.start", name, watch=watch)
     return upload
 
 
@@ -120,4 +122,4 @@ def cancel_import(upload_id: str, runtime: RuntimeDep, audit: AuditDep) -> None:
     """Delete the upload. Rows that are already stored stay, and its `summary` counts them."""
     upload = runtime.uploads.get(upload_id)
     runtime.uploads.cancel(upload)
-    audit("import.cancel", upload.name)
+    audit("import.cancel", name_to_store(runtime.store, upload.name))
