@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from marqab.classifiers.backend import Backend
 from marqab.classifiers.card import BUNDLED, ModelCard, columns, load_card
 from marqab.classifiers.dotless import Dots
 from marqab.classifiers.explain import driving_words
+from marqab.classifiers.frames import with_results
 from marqab.classifiers.linear import WithLinear
 from marqab.classifiers.mentions import GroupList, Mentions, bundled_list
 from marqab.classifiers.results import Scored, build_results, labels
@@ -66,6 +68,13 @@ class Classifier:
             return classify(chunks[0])
         with ThreadPoolExecutor(_OVERLAP) as pool:
             return [result for results in pool.map(classify, chunks) for result in results]
+
+    def classify_frame(
+        self, frame: Any, column: str = "text", explain: bool = False, experimental: bool = False
+    ) -> Any:
+        """A copy of a pandas DataFrame with the result columns. A missing text is `unassessed`."""
+        classify = partial(self.classify, explain=explain, experimental=experimental)
+        return with_results(frame, column, classify)
 
     def _classify(self, texts: Sequence[str], explain: bool, experimental: bool) -> list[Result]:
         scored = self._score(texts)
@@ -206,6 +215,11 @@ def _encoder(card: ModelCard, device: str) -> Backend:
 def _checked(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str):
         raise TypeError("classify takes a list of texts; for one, pass [text].")
+    # Iterating over either gives the names of its columns, and not its texts.
+    if isinstance(texts, Mapping) or hasattr(type(texts), "columns"):
+        raise TypeError(
+            'classify takes a list of texts; for a table, use classify_frame(frame, column="text").'
+        )
     checked = list(texts)
     for index, text in enumerate(checked):
         if not isinstance(text, str):

@@ -10,6 +10,7 @@ import yaml
 
 import marqab
 from marqab.errors import MarqabError
+from tests.classifiers.samples import HATEFUL
 
 ROOT = Path(__file__).parents[2]
 
@@ -40,6 +41,23 @@ def test_a_missing_store_is_not_made(tmp_path):
     with pytest.raises(MarqabError, match="no store"):
         marqab.open(tmp_path / "mistyped")
     assert not (tmp_path / "mistyped").exists()
+
+
+def test_a_frame_is_classified_by_its_column_and_never_by_its_names(classifier):
+    frame = pandas.DataFrame(
+        {"body": [HATEFUL, None, float("nan"), 7], "label": "own"}, [3, 3, 1, 0]
+    )
+    scored = classifier.classify_frame(frame, column="body")
+
+    assert scored["marqab_label"].tolist() == ["hate", *["unassessed"] * 3]
+    assert scored[list(frame)].equals(frame) and scored["hate_score"].iloc[0] > 0.5
+    assert list(classifier.classify_frame(frame[:0], column="body")) == list(scored)
+    assert classifier.classify(frame["body"][:1])[0]["label"] == "hate"
+    with pytest.raises(MarqabError, match="'body', 'label'"):
+        classifier.classify_frame(frame)
+    for table in (frame, {"text": [HATEFUL]}):
+        with pytest.raises(TypeError, match="classify_frame"):
+            classifier.classify(table)
 
 
 def test_the_example_ends_in_a_figure(month, monkeypatch):
