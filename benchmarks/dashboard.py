@@ -1,7 +1,8 @@
 """The dashboard's speed, over HTTP against a real `marqab serve`, on both databases.
 
 While 500 posts a second are pushed in through the model, it times the overview's queries and
-searches on a big store, and then how soon 100 viewers see each post while their overviews redraw.
+searches on a big store, a month's campaigns and themes, and then how soon 100 viewers see each post
+while their overviews redraw.
 Last, with the store quiet, it sets single-text classify requests from 32 clients against the
 batch rate, and `gains.py` shows what each rollup tier and the search planner save.
 """
@@ -38,7 +39,7 @@ from marqab.storage.query.filters import Filters
 from marqab.storage.query.rates import totals
 from marqab.web.access import team
 
-PARTS = ("queries", "stream", "classify", "gains")
+PARTS = ("queries", "stories", "stream", "classify", "gains")
 OVERVIEW_MS, SEARCH_MS, SHOWN_MS, CLASSIFY_SHARE = 300, 500, 1000, 0.5
 POSTS_A_SECOND, PUSHES_A_SECOND, VIEWERS, CLIENTS, BATCH = 500, 5, 100, 32, 1000
 OVERVIEW = (
@@ -58,6 +59,14 @@ PAGES = {
     "the overview, in full": ("/?", True),
     "the page of posts": ("/posts?", False),
     "the page of breakdowns": ("/rates?by=watch&by=region&", False),
+}
+# For a month: the address, and the target in milliseconds.
+STORIES = {
+    "campaigns": ("/api/v1/campaigns?", 10_000),
+    "themes": ("/api/v1/narratives/themes?", 10_000),
+    "terms": ("/api/v1/narratives/terms?", 10_000),
+    "peaks": ("/api/v1/narratives/peaks?", 10_000),
+    "the report, as DOCX": ("/api/v1/report?format=docx&", None),
 }
 REDRAW = "X-Redraw: 1\r\n"
 _PUSH_NUMBER = re.compile(rb"push-\w+-(\d+)-")
@@ -132,6 +141,17 @@ class Bench:
         for name, seconds in times.items():
             limit = {"search": SEARCH_MS, "the overview, in full": None}.get(name, OVERVIEW_MS)
             self.report_times(name.rstrip("?&"), seconds, limit)
+
+    async def stories(self) -> None:
+        async with self.connect() as connection:
+            for name, (address, limit) in STORIES.items():
+                seconds = []
+                for view in ("since=30d", f"since=30d&watch={fill.WATCHES[1]}"):
+                    start = perf_counter()
+                    await connection.call(connection.prepare(address + view))
+                    seconds.append(perf_counter() - start)
+                figure = "all posts {:.1f} s, one watch {:.1f} s".format(*seconds)
+                self.report(f"a month: {name}", figure, not limit or 1000 * max(seconds) <= limit)
 
     async def stream(self) -> None:
         seen: list[tuple[int, float]] = []

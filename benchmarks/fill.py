@@ -31,6 +31,8 @@ from marqab.storage.tiers import DAY, TIERS
 from marqab.storage.write.writing import write_posts
 
 DAYS = 90
+# So many texts are pasted every day, each time with one word added.
+CAMPAIGNS, PASTED_SHARE = 20, 0.01
 WATCHES = [f"watch-{number}" for number in range(40)]
 TAGS = ["party", "region", "media", "campaign"]
 SUBJECTS = [f"subject-{number}" for number in range(5)]
@@ -85,6 +87,9 @@ def made_up(
 
 def _text(draw: random.Random) -> str:
     words = vocabulary()
+    if draw.random() < PASTED_SHARE:
+        first = 1000 + 10 * draw.randrange(CAMPAIGNS)
+        return " ".join([*words[first : first + 10], draw.choice(words)])
     chosen = draw.choices(words, cum_weights=_zipf(len(words)), k=draw.randint(3, 30))
     prefixes = draw.choices(("", "ال", "و"), (75, 20, 5), k=len(chosen))
     hashtag = f" #{chosen[0]}_{words[draw.randrange(20)]}" * (draw.random() < 0.15)

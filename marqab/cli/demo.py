@@ -12,8 +12,6 @@ app = typer.Typer()
 
 # Whatever the environment says, the sample must never reach a real store, broker or network.
 _APART = dict.fromkeys(("database_url", "kafka", "pseudonym_key", "retention_days", "public_url"))
-# A text that a batch repeats is classified once, and the sample's history is mostly repeats.
-_ONE_BATCH = 20_000
 
 
 @app.command()
@@ -35,7 +33,7 @@ def demo(
     from marqab.web.services import standard_services
 
     with TemporaryDirectory(prefix="marqab-demo-", ignore_cleanup_errors=True) as home:
-        own = {**_APART, "home": Path(home), "host": "127.0.0.1", "batch_size": _ONE_BATCH}
+        own = {**_APART, "home": Path(home), "host": "127.0.0.1"}
         settings = load_settings().model_copy(update=own)
         settings.port = settings.port if port is None else port
         # A port that is taken is reported before the wait, not after it.

@@ -8,11 +8,12 @@ from lxml import html
 
 from marqab.labels import ARABIC_DIALECTS
 from marqab.web.demo.sample import SAMPLE
+from marqab.web.report.compose import SECTIONS
 from tests.services.base import wait_until
 
 
 def test_the_sample_has_every_dialect_and_arabizi():
-    assert set(SAMPLE["dialects"]) == {*ARABIC_DIALECTS, "arabizi"}
+    assert set(SAMPLE["dialects"]) == {*ARABIC_DIALECTS, "arabizi", "french", "english"}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")
@@ -30,6 +31,10 @@ def test_the_demo_catches_its_surge_and_leaves_nothing(start_marqab, tmp_path, m
         overview = client.get(link[0]).text
         assert "Synthetic sample" in overview and 'class="line identity"' in overview
         assert "is surging in Evening debate" in client.get("/alerts").text
+        report = html.fromstring(client.get("/report?period=all").text)
+        shown = {section.get("id"): section.text_content() for section in report.iter("section")}
+        assert set(SECTIONS) - set(shown) == {"analysis"}
+        assert "one text 70 times" in shown["summary"] and "take our jobs" in shown["narratives"]
         wait_until(lambda: client.get("/api/v1/alerts?state=open").json(), "the surge", 180)
         overview = html.fromstring(client.get("/").text)
         titles = overview.xpath("//*[@id='alerts']//strong/text()")

@@ -138,13 +138,15 @@ def design_effects(
     threads = np.maximum(1 + correlation * mates, np.minimum(surely, 1 + mates))
     # Nor can posts tell more than their different texts do.
     repeats = over_all(members.weight * everyone.copies / (everyone.copies + members.weight))
+    # A sum of fractions depends on their order, and an interval must not.
+    repeats = repeats.round(6)
     copies = np.maximum(
         covariance(everyone.copies, own.copies), posts / np.maximum(posts - repeats, 1) - 1
     )
     cluster = everyone.copies + members.weight
     surplus = np.where(everyone.copies > 0, members.weight * (1 - 1 / cluster), 0)
-    posts_once = np.maximum(posts - over_all(surplus), 1)
-    part_once = np.clip(part - over_flagged(surplus[flagged]), 0, posts_once)
+    posts_once = np.maximum(posts - over_all(surplus).round(6), 1)
+    part_once = np.clip(part - over_flagged(surplus[flagged]).round(6), 0, posts_once)
     effect = np.minimum(threads + copies, posts)
     return Effects(effect, correlation, np.minimum(threads, posts_once), posts_once, part_once)
 

@@ -20,11 +20,12 @@ LEAST_EVIDENCE = 10.83
 _LEAST_POSTS, _LEAST_LIFT = 3, 2.0
 _SPELLING_POSTS = 10
 _HASHTAG = re.compile(r"(?<![\w&/])#([\w\u064b-\u0652]{2,100})")
+_AND = re.compile(r" و(?=\S{4})")
 _NOT_WORDS = re.compile(rf"https?://\S+|@\w+|\[\w+\]|{_HASHTAG.pattern}")
 
 
 class Marker(NamedTuple):
-    # Folded, and with no article at its start. A hashtag's begins with `#`.
+    # Folded, and with no article or "and" at its start. A hashtag's begins with `#`.
     key: str
     # How many of the texts have it, and how many of the others.
     texts: int
@@ -81,7 +82,8 @@ class Terms:
             spelt = [" ".join(own[i : i + size]) for own in lines for i in range(len(own))]
             keys = [_without_article(line) for line in fold_words(spelt)]
         found = Counter(written for written, own in zip(spelt, keys, strict=True) if own == key)
-        return min(found, key=lambda written: (-found[written], written), default=key)
+        # A search for the word without "and" finds both, but not the other way round.
+        return min(found, key=lambda own: (own[0] == "و", -found[own], own), default=key)
 
 
 def evidence(used: tuple[int, int], sizes: tuple[int, int]) -> float:
@@ -111,7 +113,7 @@ def both(search: str | None, other: str) -> str:
 
 def _keys(folded: str, longest: int) -> Iterator[str]:
     """As in a search, only a phrase's first word loses its article."""
-    phrases = stems(folded).split()
+    phrases = _bare(folded).split()
     yield from phrases
     words = folded.split() if longest > 1 else []
     for offset in range(1, longest):
@@ -121,7 +123,11 @@ def _keys(folded: str, longest: int) -> Iterator[str]:
 
 def _without_article(folded: str) -> str:
     first, _, rest = folded.strip().partition(" ")
-    return f"{stems(f' {first}')} {rest}".strip()
+    return f"{_bare(f' {first}')} {rest}".strip()
+
+
+def _bare(folded: str) -> str:
+    return _AND.sub(" ", stems(folded))
 
 
 def _tags(text: str) -> list[str]:

@@ -10,6 +10,7 @@ from math import cos, tau
 from pathlib import Path
 
 from marqab.post import Post
+from marqab.web.demo.datelines import Datelines
 
 SAMPLE = tomllib.loads(Path(__file__).with_name("sample.toml").read_text("utf-8"))
 SUBJECTS = {
@@ -24,9 +25,12 @@ USUAL: Mood = {"ordinary": 89, "rude": 5.5, "origin": 1.5, "identity": 1.5, "pol
 HEATED: Mood = {**USUAL, "rude": 12, "political": 32}
 CURIOUS: Mood = {**USUAL, "ordinary": 45, "centre": 44}
 HOSTILE: Mood = {**CURIOUS, "rude": 10, "origin": 55}
+RESENTFUL: Mood = {**USUAL, "jobs": 90}
 
 _DIALECT_WEIGHTS = {"msa": 4, "egyptian": 5, "levantine": 5, "gulf": 3, "maghrebi": 4, "iraqi": 2}
-_POSTS_AN_HOUR = 250
+_OTHER_WEIGHT = 0.35
+_REGIONS = ("Capital", "North", "South")
+_POSTS_AN_HOUR = 160
 _HOURS_A_HEADLINE = 4
 _WRITERS = 5000
 
@@ -42,27 +46,29 @@ class Source:
 
 
 class Conversation:
-    """Three watches, and two stories: a debate, and a plan for a reception centre."""
+    """Three watches, and stories about jobs, a debate and a plan for a reception centre."""
 
     def __init__(self, seed: int = 0) -> None:
         self._random = random.Random(seed)
         self._ids = map(str, count(1))
+        self._headlines = cycle(SAMPLE["headlines"])
         self._decks: dict[tuple[str, str], list[str]] = {}
+        self._datelines = Datelines(SAMPLE["datelines"], self._random)
         hashtags = Source("Election hashtags", "x", "politics", SAMPLE["hashtags"])
         page = Source("City news page", "facebook", "media")
         channel = Source("Evening debate", "youtube", "media")
         self.sources, self._outlets = (hashtags, page, channel), (page, channel)
+        self.jobs = Source(page.watch, page.platform, page.tag)
         self.debate = Source(channel.watch, channel.platform, channel.tag)
         self.centre = Source(hashtags.watch, "x", hashtags.tag, SAMPLE["centre_hashtags"])
 
     def history(self, start: datetime, hours: int) -> Iterator[Post]:
         """Busiest in the evening."""
-        headlines = cycle(SAMPLE["headlines"])
         for hour in range(hours):
             began = start + timedelta(hours=hour)
             if hour % _HOURS_A_HEADLINE == 0:
                 for outlet in self._outlets:
-                    yield self._open_thread(outlet, next(headlines), began)
+                    yield self._open_thread(outlet, next(self._headlines), began)
                     del outlet.threads[:-2]
             number = round(_POSTS_AN_HOUR * (1 + 0.45 * cos(tau * (began.hour - 17) / 24)))
             yield from map(self.usual, self._moments(began, number))
@@ -81,6 +87,16 @@ class Conversation:
             for at in self._moments(start + timedelta(hours=hour), number):
                 yield self.post(source, mood, at)
 
+    def campaign(self, start: datetime, number: int) -> Iterator[Post]:
+        """One text, pasted with small changes under two outlets' posts within an hour."""
+        for at in self._moments(start, number):
+            post = self.post(self._random.choice(self._outlets), USUAL, at)
+            opening, ending = (
+                self._random.choice(SAMPLE[f"pasted_{n}s"]) for n in ("opening", "ending")
+            )
+            post.text = opening + SAMPLE["pasted"] + ending
+            yield post
+
     def usual(self, at: datetime) -> Post:
         return self.post(self._random.choices(self.sources, (5, 3, 2))[0], USUAL, at)
 
@@ -88,6 +104,13 @@ class Conversation:
         """A post with one of the source's hashtags, or a comment in one of its threads."""
         post = self._new(source, self._text(mood), at)
         post.author = f"sample-{self._random.randrange(_WRITERS)}"
+        post.kept = {"region": self._random.choice(_REGIONS)}
+        # Most posts draw nothing, and a few draw a crowd.
+        post.reactions = min(int(self._random.paretovariate(1.1)) - 1, _WRITERS)
+        post.shares = post.reactions // self._random.randint(3, 12)
+        post.views = (
+            (post.reactions + 1) * self._random.randint(20, 60) if source.hashtags else None
+        )
         if source.hashtags and (not source.threads or self._random.random() < 0.7):
             if post.text not in SAMPLE["unassessed"]:
                 post.text += f" {self._random.choice(source.hashtags)}"
@@ -106,12 +129,16 @@ class Conversation:
             return self._random.choice(SAMPLE["unassessed"])
         kind = self._random.choices(list(mood), list(mood.values()))[0]
         dialects = list(SAMPLE["dialects"])
-        dialect = self._random.choices(dialects, [_DIALECT_WEIGHTS.get(d, 1) for d in dialects])[0]
+        dialect = self._random.choices(
+            dialects, [_DIALECT_WEIGHTS.get(d, _OTHER_WEIGHT) for d in dialects]
+        )[0]
+        if kind == "jobs":
+            return self._datelines.added_to(self._random.choice(SAMPLE["jobs"]), "msa")
         # Dealt like cards, so that a line seldom shows twice on one screen.
         if not (deck := self._decks.setdefault((dialect, kind), [])):
             lines = SAMPLE["dialects"][dialect][kind]
             deck += self._random.sample(lines, len(lines))
-        return deck.pop()
+        return self._datelines.added_to(deck.pop(), dialect)
 
     def _open_thread(self, source: Source, headline: str, at: datetime) -> Post:
         post = self._new(source, headline, at)

@@ -10,14 +10,28 @@ from marqab.alerts.rules import change_rule
 from marqab.post import Post, now
 from marqab.settings import Settings
 from marqab.storage.collection.tags import set_tags
+from marqab.storage.query.filters import time_zone
 from marqab.storage.query.subjects import save_subject
+from marqab.storage.reporting.events import save_event
+from marqab.storage.reporting.examples import save_example
+from marqab.storage.reporting.themes import save_theme
+from marqab.storage.review.incidents import mark_incident
 from marqab.storage.store import Store
 from marqab.stream.direct import DirectSink
 from marqab.stream.process import Processor
-from marqab.web.demo.sample import CURIOUS, HEATED, HOSTILE, SAMPLE, SUBJECTS, Conversation
+from marqab.web.demo.sample import (
+    CURIOUS,
+    HEATED,
+    HOSTILE,
+    RESENTFUL,
+    SAMPLE,
+    SUBJECTS,
+    Conversation,
+)
 
 HOUR = timedelta(hours=1)
-HISTORY_HOURS, DEBATE_HOURS_AGO = 64, 23
+HISTORY_HOURS, CAMPAIGN_HOURS_AGO, JOBS_HOURS_AGO, DEBATE_HOURS_AGO = 64, 52, 38, 23
+CAMPAIGN_POSTS, JOBS_POSTS = 70, (50, 60, 30, 20)
 # Posts in each hour of a story. The centre's last hour ends as the demo starts.
 DEBATE_POSTS, CENTRE_POSTS = (90, 260, 200, 70), (40, 90, 150)
 CALM_SECONDS, SURGE_SECONDS, TAIL_SECONDS = 8, 30, 600
@@ -37,12 +51,20 @@ class Show:
             save_subject(self._store, name, spellings)
         for source in talk.sources:
             set_tags(self._store, source.watch, [source.tag])
-        # A small sample repeats its lines, which the rule would rightly take for a campaign.
+        # So that the surge is the one alert to watch for.
         change_rule(self._store, "pile-on", {"enabled": False})
         # From a whole hour, or the chart would open on a sliver with a huge interval.
         start = end.replace(minute=0, second=0, microsecond=0) - HISTORY_HOURS * HOUR
-        history = talk.history(start, HISTORY_HOURS + 1)
-        self._sink.send([post for post in history if post.captured_at <= end])
+        posts = list(talk.history(start, HISTORY_HOURS - CAMPAIGN_HOURS_AGO + 1))
+        posts += talk.campaign(
+            pasted := start + (HISTORY_HOURS - CAMPAIGN_HOURS_AGO) * HOUR, CAMPAIGN_POSTS
+        )
+        example = posts[-1]
+        posts += talk.history(pasted + HOUR, CAMPAIGN_HOURS_AGO)
+        laid_off = start + (HISTORY_HOURS - JOBS_HOURS_AGO) * HOUR
+        posts += talk.story(talk.jobs, SAMPLE["jobs_headlines"], laid_off, JOBS_POSTS, RESENTFUL)
+        self._sink.send([post for post in posts if post.captured_at <= end])
+        self._prepare_report(example, laid_off, end - DEBATE_HOURS_AGO * HOUR)
         self._replay_debate(end - DEBATE_HOURS_AGO * HOUR)
         began, headlines = end - len(CENTRE_POSTS) * HOUR, SAMPLE["centre_headlines"]
         self._sink.send(list(talk.story(talk.centre, headlines, began, CENTRE_POSTS, CURIOUS)))
@@ -53,6 +75,19 @@ class Show:
             self._send_live(posts)
             if stop.wait(1):
                 return
+
+    def _prepare_report(self, example: Post, laid_off: datetime, debated: datetime) -> None:
+        """What an analyst would have added."""
+        store, zone = self._store, time_zone(self._store.settings.timezone)
+        save_theme(store, "They take our jobs", "وظائفنا")
+        for moment, title in ((laid_off, "Layoffs at the mill"), (debated, "Televised debate")):
+            save_event(store, moment.astimezone(zone).date().isoformat(), title)
+        pk = mark_incident(store, example.platform, example.id, "reported")["pk"]
+        quoted, note = (
+            "اطردوا اللاجئين [شتيمة] من مدينتنا",
+            "Throw the [slur] refugees out of our city",
+        )
+        save_example(store, pk, quoted, note)
 
     def _replay_debate(self, start: datetime) -> None:
         """Yesterday's alert, which the real detector raises and resolves on yesterday's clock."""
