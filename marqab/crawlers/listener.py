@@ -11,7 +11,7 @@ from marqab.crawlers.answers import Answer, read_answer
 from marqab.crawlers.labels import Labels
 from marqab.crawlers.outcomes import Outcome
 from marqab.crawlers.registry import BROWSERS, PLATFORMS, owner_of
-from marqab.crawlers.target import Target
+from marqab.crawlers.target import Audience, Target
 from marqab.crawlers.visit import Report
 from marqab.post import MAX_TEXT_LENGTH, Capture
 
@@ -37,6 +37,8 @@ class Listener:
         self._finished: deque[Request] = deque()
         self._tabs: dict[Page, _Reading] = {}
         self._opened: dict[str, set[str]] = {}
+        # From every response, since a page of comments does not say who may read their post.
+        self._audiences: dict[str, Audience] = defaultdict(lambda: Audience.UNSTATED)
         self._seen: dict[str, dict[str, Capture]] = defaultdict(dict)
         self._waiting: list[Capture] = []
         # By id, the threads that the person has opened.
@@ -66,6 +68,9 @@ class Listener:
         except Error:
             return
         if response and (answer := read_answer(response)) and answer.documents:
+            stated = BROWSERS[self._platform.name].audiences(answer.documents)
+            for thread_id, audience in stated.items():
+                self._audiences[thread_id] = max(self._audiences[thread_id], audience)
             self._follow(page, reading := self._tabs.setdefault(page, _Reading()))
             if not self._offer(reading, answer):
                 reading.early.appendleft(answer)
@@ -79,14 +84,18 @@ class Listener:
         reading.threads = self._opened.setdefault(target.url, set()) if target else set()
         if target and target.kind == "post":
             for answer in reading.early:
-                self._offer(reading, answer)
+                # A whole page is about its own address, and no later one.
+                if not answer.is_page or answer.response.url == page.url:
+                    self._offer(reading, answer)
         reading.early.clear()
 
     def _offer(self, reading: _Reading, answer: Answer) -> bool:
+        """Whether the answer belongs to the address being read, even if it may not be taken."""
         if not (target := reading.target):
             return False
         overheard = BROWSERS[target.platform].overheard
-        posts = overheard(target, answer.name, answer.documents, reading.threads)
+        heard = overheard(target, answer.name, answer.documents, reading.threads)
+        posts = [post for post in heard if self._may_take(post, target)]
         for post in posts:
             post.text = post.text[:MAX_TEXT_LENGTH]
             self._seen[post.thread_id or post.id][post.id] = post
@@ -95,7 +104,14 @@ class Listener:
             # A post that only passed in a list has no coverage to speak of.
             if target.kind == "post" or thread_id in self.reports:
                 self.reports[thread_id] = self._coverage(thread_id)
-        return bool(posts)
+        return bool(heard)
+
+    def _may_take(self, post: Capture, target: Target) -> bool:
+        """What is known to be public, or is on a page or thread opened outside any group."""
+        audience = self._audiences[post.thread_id or post.id]
+        if audience is Audience.UNSTATED:
+            return not BROWSERS[target.platform].may_be_closed(target)
+        return audience is Audience.PUBLIC
 
     def _coverage(self, thread_id: str) -> Report:
         seen = self._seen[thread_id]

@@ -9,7 +9,7 @@ from urllib.parse import SplitResult
 
 from marqab.crawlers.outcomes import PlatformError
 from marqab.crawlers.shapes import Parsed
-from marqab.crawlers.target import Target
+from marqab.crawlers.target import Audience, Target
 from marqab.post import Capture
 
 if TYPE_CHECKING:
@@ -38,9 +38,13 @@ class Browser:
     cookie: str
     # Takes a `Tab`, and has `run()`.
     steps: Callable[..., Any]
-    # For `marqab browse`: the public posts of a response that belong to the address being read.
-    # It is given the response's name and documents, and the set of that address's threads so far.
+    # For `marqab browse`: the posts of a response that belong to the address being read. It is
+    # given the response's name and documents, and the set of that address's threads so far.
     overheard: Callable[[Target, str, list[Any], set[str]], list[Capture]]
+    # By thread id, who may read it, where a response says so.
+    audiences: Callable[[list[Any]], dict[str, Audience]] = lambda documents: {}
+    # At such an address, only what is said to be public is taken.
+    may_be_closed: Callable[[Target], bool] = lambda target: False
     # The site refuses a browser that has no window.
     needs_screen: bool = False
 

@@ -16,7 +16,7 @@ from typing import Any, TextIO
 from marqab.crawlers.outcomes import Outcome, PlatformError, http_error
 from marqab.crawlers.payloads import parse_response
 from marqab.crawlers.registry import PAYLOADS, PLATFORMS
-from marqab.crawlers.shapes import Parsed, walk
+from marqab.crawlers.shapes import Parsed, text_at, walk
 from marqab.errors import MarqabError
 from marqab.post import Capture
 from marqab.pseudonyms import Pseudonymiser
@@ -24,7 +24,7 @@ from marqab.pseudonyms import Pseudonymiser
 VERSION = 1
 _STRUCTURE = {
     *("__typename", "type", "kind", "entryType", "itemType", "cursorType", "conversationSection"),
-    *("intent_token", "actionText", "count_reduced", "created_at", "publishedAt", "updatedAt"),
+    *("intent_token", "count_reduced", "created_at", "publishedAt", "updatedAt"),
     *(
         "created_time",
         "timestamp",
@@ -40,6 +40,10 @@ _STRUCTURE = {
 _TEXT = {"full_text", "textOriginal", "content"}
 # These keys hold other things too, so they are kept only where a post has that very text.
 _SOMETIMES_TEXT = {"text", "message", "caption"}
+# These are kept only as one word or a time, since a sentence under the same key may name someone.
+_WORD_OR_TIME = re.compile(r"[\w#.,:+-]*|\w{3} \w{3} [\d :+]+", re.ASCII)
+_CLOCK = re.compile(r"\d\d:\d\d:\d\d")
+_ERROR_CODE = re.compile("code$|^error$")
 _NAME = re.compile("name", re.IGNORECASE)
 _ID = re.compile("id$|id_str$|ids$", re.IGNORECASE)
 _LINK = re.compile(r"https?://\S+|\b[\w.+-]{1,64}@[\w-]+\.\w+")
@@ -94,7 +98,11 @@ class Recorder:
 
     def _clean(self, key: str, value: Any) -> Any:
         if isinstance(value, dict):
-            return {self._key(k): self._clean(k, inner) for k, inner in value.items()}
+            cleaned = {self._key(k): self._clean(k, inner) for k, inner in value.items()}
+            # The label of a cursor's button, which a labels file may need.
+            if label := "cursorType" in value and text_at(value, "displayTreatment", "actionText"):
+                cleaned["displayTreatment"] = {"actionText": label}
+            return cleaned
         if isinstance(value, list):
             # Tags point into the text by position, and masking has moved everything.
             return [] if key == "ranges" else [self._clean(key, inner) for inner in value]
@@ -103,15 +111,18 @@ class Recorder:
             return 0.0
         if type(value) is int and (_ID.search(key) or value > 10**13):
             return int(self._digest(str(value)), 16) % 10**9
+        # An exact time or count of followers is enough to find an account.
+        if type(value) is int and self._anonymous and not _ERROR_CODE.search(key):
+            return round(value, min(0, 3 - len(str(value))))
         return self._string(key, value) if isinstance(value, str) and value else value
 
     def _key(self, key: str) -> str:
-        return self._digest(key) if re.search(r"\d{5}|\s", key) else key
+        return self._digest(key) if re.search(r"\d{5}|[^\w$.()-]", key, re.ASCII) else key
 
     def _string(self, key: str, value: str) -> str:
-        if key in _STRUCTURE and not value.startswith(("/", "http")):
-            return value
-        if key == "entryId":
+        if key in _STRUCTURE and _WORD_OR_TIME.fullmatch(value):
+            return _CLOCK.sub("00:00:00", value) if self._anonymous else value
+        if key == "entryId" and _WORD_OR_TIME.fullmatch(value):
             return re.sub(r"\d+", "0", value)
         if value.startswith(self._encoded):
             return self._reencoded(value)

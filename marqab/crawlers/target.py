@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from enum import IntEnum
 from urllib.parse import SplitResult, parse_qsl, unquote
 
 
@@ -29,6 +30,16 @@ class Found:
 
     target: Target
     replies: int | None = None
+
+
+class Audience(IntEnum):
+    """Who may read a thread. Where responses differ, the greater holds."""
+
+    UNSTATED = 0
+    # In a group, which nothing says is public.
+    MEMBERS = 1
+    PUBLIC = 2
+    PRIVATE = 3
 
 
 def path_parts(url: SplitResult) -> list[str]:

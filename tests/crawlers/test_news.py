@@ -131,6 +131,8 @@ def test_wordpresss_api_adds_what_the_page_does_not_show_if_it_is_open(site, vis
         ('<div id="disqus_thread"></div>', "Disqus"),
         ('<div class="fb-comments" data-href="/story"></div>', "Facebook"),
         (f'<div id="comments"><dl><dd>{BODY}</dd></dl></div>', "in a form"),
+        ('<h3>التعليقات (١٤)</h3><div data-url="/more"></div>', "in a form"),
+        ("<h3>0 comments</h3>", None),
         (f'<div id="comments"><h3>Leave a reply</h3><form>{BODY}</form></div>', None),
     ],
 )
@@ -265,3 +267,53 @@ def test_a_private_address_is_not_contacted_by_default(site, visit, configure):
     configure(allow_private_addresses=False)
     site.pages["/story"] = article()
     assert (visit(f"{site.address}/story")[0].outcome, site.paths) == ("refused", [])
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        """<cite>{who}</cite> Says:<br><small class="commentmetadata">February 15, 2026 at 9:30 am
+        </small><p>نعم</p>""",
+        """<article><footer><cite>{who}</cite><time>15 فبراير 2026 في 9:30</time></footer>
+        <div class="comment-content">نعم</div></article>""",
+        """<span class="fn">{who}</span><span class="comment_date">on February 15, 2026 at 9:30 am
+        </span><div class="comment-content">نعم</div>""",
+    ],
+)
+def test_a_theme_keeps_the_name_out_of_the_text_and_a_side_panel_out_of_the_thread(markup):
+    own = f'<li class="comment" id="comment-1">{markup.format(who=NAMES[0])}</li>'
+    reply = f'<ul class="children">{comment(2, "لا")}</ul>'
+    panel = f'<ul class="widget_recent_comments">{comment(3, "عن خبر آخر")}</ul>'
+    first, second = parse_article(page(own + reply + panel), "https://a.example/a").comments
+    assert (first.text, first.author_id) == ("نعم", f"a.example/{NAMES[0]}")
+    assert (first.created_at, second.parent_id) == (datetime.fromisoformat(WHEN), first.id)
+
+
+def test_a_sitemap_of_the_whole_archive_gives_what_changed_since_the_last_visit(site, visit):
+    def changed(prefix, count, when):
+        return {f"/{prefix}{n}": f"<lastmod>{when}</lastmod>" for n in range(count)}
+
+    parts = [f"/wp-sitemap-posts-post-{n}.xml" for n in range(1, 6)]
+    others = ["/wp-sitemap-posts-page-1.xml", "/wp-sitemap-taxonomies-post_tag-1.xml"]
+    site.pages["/wp-sitemap.xml"] = 200, {}, sitemap(dict.fromkeys(parts + others, ""), "sitemap")
+    site.pages |= {part: (200, {}, sitemap(changed(part[1:], 99, "2019-01-01"))) for part in parts}
+    site.pages[parts[-1]] = 200, {}, sitemap(changed("new", 15, "2026-02-15"))
+    report, _ = visit(
+        f"{site.address}/wp-sitemap.xml", limit=99, since=datetime.fromisoformat(WHEN)
+    )
+    assert report.outcome == "complete"
+    assert ["/new" in found.target.url for found in report.found] == [True] * 15 + [False] * 10
+
+
+@pytest.mark.parametrize(
+    ("path", "body"), [("/ar/", "<body>"), ("/politics/", '<body class="archive">')]
+)
+def test_a_languages_or_a_sections_front_page_is_a_list_and_no_article(site, visit, path, body):
+    feeds = (f'<link type="application/rss+xml" href="{at}feed">' for at in ("/", path))
+    site.pages[path] = 200, {}, page("", "".join(feeds)).replace("<body>", body)
+    site.pages[f"{path}feed"] = rss({"/story": time.time()})
+    report, basket = visit(f"{site.address}{path}")
+    assert ([f.target.url for f in report.found], basket.captures) == (
+        [f"{site.address}/story"],
+        {},
+    )

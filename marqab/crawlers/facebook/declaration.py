@@ -25,6 +25,8 @@ PLATFORM = Platform(
         cookie="c_user",
         steps=lazily("marqab.crawlers.facebook.steps:FacebookVisit"),
         overheard=parser.overheard,
+        audiences=parser.audiences,
+        may_be_closed=lambda target: target.kind == "hashtag" or "/groups/" in target.url,
     ),
     http=Http(
         client=lazily("marqab.crawlers.facebook.api:PageApi"),

@@ -20,7 +20,7 @@ from marqab.crawlers.shapes import (
     text_at,
     unix_time,
 )
-from marqab.crawlers.target import Target
+from marqab.crawlers.target import Audience, Target
 from marqab.post import Capture
 
 # The starts of Relay ids: base64 of "comment:", "feedback:" and "S:_".
@@ -56,13 +56,14 @@ class Story:
     link: str | None = None
     is_subject: bool | None = None
     in_feed: bool | None = None
-    is_private: bool | None = None
+    audience: Audience = Audience.UNSTATED
     # Of its comments: the next page, empty at the end; the ordering; the menu's titles by token.
     cursor: str | None = None
     ordering: str | None = None
     orderings: dict[str, str] | None = None
 
-    def learn(self, **facts: Any) -> None:
+    def learn(self, audience: Audience = Audience.UNSTATED, **facts: Any) -> None:
+        self.audience = max(self.audience, audience)
         for name, value in facts.items():
             if getattr(self, name) is None:
                 setattr(self, name, value)
@@ -158,8 +159,15 @@ def overheard(target: Target, name: str, documents: list[Any], threads: set[str]
     if target.kind == "post" or (target.kind == "link" and target.key in stories):
         subject = None if threads else page.subject(target.key, listed=False)
         opened = {subject} if subject else set()
-    threads.update(post_id for post_id in opened if not stories[post_id].is_private)
+    threads.update(opened)
     return [post for post in page.captures.values() if post.thread_id in threads]
+
+
+def audiences(documents: list[Any]) -> dict[str, Audience]:
+    return {
+        post_id: max(story.audience, Audience.MEMBERS) if story.group else story.audience
+        for post_id, story in parse(documents).stories.items()
+    }
 
 
 def parse(documents: list[Any]) -> FacebookPage:
@@ -237,7 +245,7 @@ class _Reader:
                 shares=count_at(node, "share_count", "count"),
                 views=count_at(node, "video_view_count"),
                 is_subject=is_subject or None,
-                is_private=_is_private(node) or None,
+                audience=_audience(node),
             )
 
     def _note_comment_list(self, story: str | None, node: Node) -> None:
@@ -283,11 +291,17 @@ class _Reader:
         return page
 
 
-def _is_private(story: Node) -> bool:
-    audience = text_at(story, "privacy_scope", "icon_image", "name") or "everyone"
-    return (
-        audience != "everyone" or (text_at(story, "target_group", "visibility") or "OPEN") != "OPEN"
-    )
+def _audience(story: Node) -> Audience:
+    scope, group = story.get("privacy_scope"), story.get("target_group")
+    stated = {
+        text_at(scope, "icon_image", "name"),
+        text_at(scope, "selected_option", "privacy_row_input", "base_state"),
+        text_at(scope, "privacy_scope_renderer", "privacy_row_input", "base_state"),
+        text_at(group, "visibility"),
+    } - {None}
+    if stated:
+        return Audience.PUBLIC if stated <= {"everyone", "EVERYONE", "OPEN"} else Audience.PRIVATE
+    return Audience.MEMBERS if group else Audience.UNSTATED
 
 
 def _is_feed_chunk(node: Node) -> bool:

@@ -36,11 +36,14 @@ _AUTHORS = (
         "fn", "wp-block-comment-author-name", "wpd-comment-author", "wc-comment-author", "username"
     ),
     has_property("author", "creator"),
+    has_class("comment-author-name"),
     has_class("comment__author", "comment-author"),
+    "(self::cite and not(ancestor::blockquote))",
 )
 _TIMES = has_property("dateCreated", "datePublished", "commentTime", "dc:date")
 _DATE = has_class(
-    "comment-date", "commentmetadata", "wpd-comment-date", "comment__time", "comment-time"
+    *("comment-date", "commentmetadata", "wpd-comment-date", "comment__time", "comment-time"),
+    *("comment_date", "datetime"),
 )
 # Hespress spells it so.
 _REACTIONS = has_class("comment-recat-number", "wpd-vote-result")
@@ -61,10 +64,16 @@ _ABOUT = " or ".join(
             "reply",
             "comment-reply-link",
             "links",
+            "says",
         ),
     )
 )
+# Other articles' comments, in a side panel.
+_LATEST = " or ".join(
+    f"contains(translate(@class, '_', '-'), '{word}-comments')" for word in ("recent", "latest")
+)
 _PARENT = f"{has_class('parent', 'visually-hidden')} or {has_property('parentItem')}"
+_SAYS = re.compile(r"\s*\w+\s?:\s*")
 # A named month and a year: 03/04 is ambiguous, and "two hours ago" would move with each visit.
 _FULL_DATE = re.compile(r"[^/]{3,40}\D\d{4}\D[^/]{3,30}")
 # The months have different names in Morocco, in the Levant and in Algeria.
@@ -103,7 +112,7 @@ def _is_item(element: HtmlElement) -> bool:
         return True
     if not (classes & _ITEM_CLASSES or _number(element)):
         return False
-    if element.xpath(f"ancestor-or-self::*[{has_class('pingback', 'trackback')}]"):
+    if element.xpath(f"ancestor-or-self::*[{has_class('pingback', 'trackback')} or {_LATEST}]"):
         return False
     # The headline is inside it, so this is the article.
     if element.tag != "li" and not element.get("id") and element.find(".//h1") is not None:
@@ -136,8 +145,8 @@ def _is_part(
 
 
 def _indented_under(item: HtmlElement) -> HtmlElement | None:
-    """Drupal puts replies after their parent, in a box of their own."""
-    box = has_class("indented")
+    """Drupal and some themes put replies after their parent, in a box of their own."""
+    box = has_class("indented", "children")
     above = item.xpath(f"parent::*[{box}]/preceding-sibling::*[not(self::a or {box})][1]")
     return next(iter(above), None)
 
@@ -164,6 +173,8 @@ def _comment(
         count_at(_words(first_of(item, _REACTIONS))),
     )
     body = item if body is None else body
+    if author is not None and _SAYS.fullmatch(author.tail or ""):
+        author.tail = None
     for about in body.xpath(f".//*[{_ABOUT}]"):
         about.drop_tree()
     comment.text = lines_of(body) or body.get("content", "")
@@ -180,7 +191,7 @@ def _words(element: HtmlElement | None) -> str:
 
 def _written(item: HtmlElement, zone: str) -> datetime | None:
     stated = item.xpath(f".//time/@datetime | .//*[{_TIMES}]/@content | .//*[{_TIMES}]/text()")
-    shown = (*item.xpath(f".//*[{_DATE}]/@title"), _words(first_of(item, _DATE)))
+    shown = (*item.xpath(f".//*[{_DATE}]/@title"), _words(first_of(item, _DATE, "self::time")))
     return (
         next(filter(None, map(iso_time, stated)), None)
         or unix_time(item.xpath("string(.//@data-comment-timestamp)"))

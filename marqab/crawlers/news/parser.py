@@ -17,7 +17,8 @@ from marqab.post import MAX_TEXT_LENGTH, Capture
 _ZONE = re.compile(r"[+-]\d\d:?\d\d$")
 _WIDGETS = {
     "Disqus": "@id='disqus_thread' or contains(@src, '.disqus.com/embed')",
-    "Facebook": f"{has_class('fb-comments')} or contains(@src, 'facebook.com/plugins/comments')",
+    "Facebook": f"{has_class('fb-comments')} or name()='fb:comments' or "
+    "contains(@src, 'facebook.com/plugins/comments')",
     "OpenWeb": "@data-spotim-module='conversation' or contains(@src, 'launcher.spot.im')",
     "Vuukle": "@id='vuukle-comments'",
     "Viafoura": "name()='vf-conversations'",
@@ -35,6 +36,10 @@ _FURNITURE = " or ".join(
     )
 )
 _UNREAD_LETTERS = 200
+# A heading that is nothing but a count of comments, such as "التعليقات (14)".
+_WORD = r"(?:ال)?تعليق\w*(?: القراء| الزوار)?|comments?|commentaires?|réactions?"
+_COUNTED = re.compile(rf"(?:{_WORD})\W*(\d+)\W*|\W*(\d+)\W*(?:{_WORD})\W*", re.IGNORECASE)
+_INDEXES = has_class("home", "archive", "front", "path-frontpage")
 _NOTICE = re.compile(
     r"maintenance|back (soon|shortly)|temporarily unavailable|just a moment|your browser|not found"
     "|indisponible|introuvable|صيانة|سنعود|نعود قريب|غير متاح|غير موجود",
@@ -58,6 +63,8 @@ class Article:
     has_unread_comments: bool = False
     # A short page that says the site is down, in the place of an article.
     is_notice: bool = False
+    # A front page or a section's, as WordPress and Drupal mark them.
+    is_index: bool = False
     feed: str | None = None
 
 
@@ -82,7 +89,9 @@ def parse_article(page: str | bytes, url: str = "", thread_id: str | None = None
     article.comment_pages += _links(tree, url, "//a[contains(@href, 'cpage=')]/@href")
     article.comment_pages += _links(tree, url, f"{AREAS}//a[contains(@href, 'page=')]/@href")
     feeds = "//link[contains(@type, 'rss+xml') or contains(@type, 'atom+xml')]/@href"
-    article.feed = next(iter(_links(tree, url, feeds)), None)
+    named = [link for link in _links(tree, url, feeds) if "comments" not in link]
+    # A section names the whole site's feed before its own.
+    article.feed = min(named, key=lambda link: not link.startswith(url), default=None)
     article.widget = next(
         (name for name, mark in _WIDGETS.items() if tree.xpath(f"//*[{mark}]")), None
     )
@@ -90,10 +99,8 @@ def parse_article(page: str | bytes, url: str = "", thread_id: str | None = None
     article.comments = as_captures(comments, url, thread_id)
     # Comments with no number could not be matched with the API's, and would count twice.
     article.comments_api = _comments_api(tree, url) if all(c.number for c in comments) else None
-    left = tree.xpath(f"{AREAS}//text()[not(ancestor::*[{_FURNITURE}])]")
-    article.has_unread_comments = (
-        not comments and len("".join("".join(left).split())) > _UNREAD_LETTERS
-    )
+    article.is_index = not (written or comments) and bool(tree.xpath(f"//body[{_INDEXES}]"))
+    article.has_unread_comments = not comments and _shows_comments(tree)
     for area in tree.xpath(AREAS):
         area.drop_tree()
     body = trafilatura.extract(tree, include_comments=False, favor_recall=True) or ""
@@ -111,6 +118,15 @@ def parse_article(page: str | bytes, url: str = "", thread_id: str | None = None
             replies=article.advertised,
         )
     return article
+
+
+def _shows_comments(tree: HtmlElement) -> bool:
+    headings = (each.text_content().strip() for each in tree.iter("h2", "h3", "h4", "h5"))
+    counts = (_COUNTED.fullmatch(heading) for heading in headings if len(heading) < 40)
+    left = tree.xpath(f"{AREAS}//text()[not(ancestor::*[{_FURNITURE}])]")
+    return len("".join("".join(left).split())) > _UNREAD_LETTERS or any(
+        int(count[1] or count[2]) for count in counts if count
+    )
 
 
 def _own_address(tree: HtmlElement, url: str) -> str:

@@ -9,7 +9,6 @@ from marqab.crawlers.news.parser import Article, parse_article
 from marqab.crawlers.news.urls import article_id
 from marqab.crawlers.outcomes import Outcome, PlatformError
 from marqab.crawlers.shapes import count_at, documents
-from marqab.crawlers.target import Found
 from marqab.crawlers.visit import Visit
 from marqab.post import Capture
 from marqab.settings import Settings
@@ -17,6 +16,7 @@ from marqab.translation import Message
 
 _MOST_COMMENT_PAGES, _MOST_SITEMAPS, _API_PAGE = 200, 3, 100
 _COMMENT_PAGE = re.compile(r"/comment-page-\d+|[?&]cpage=\d+|[?&]page=\d+")
+_FRONT_PATH = re.compile(r"(/(ar|fr|en|arabic))?(/home|/index\.(php|html?))?/?")
 _LIST_ADDRESS = re.compile(
     r"(/(feeds?|rss2?|atom)|\.(xml|rss|atom)(\.gz)?)/?$|[?&]feed=|/(rss|feed)/[a-z]{1,12}/?$"
 )
@@ -37,7 +37,8 @@ class NewsSites:
         article = parse_article(page.markup, page.url)
         if _is_front_page(page.url) and target.kind == "post":
             raise PlatformError(Outcome.GONE, "The article's address leads to the front page.")
-        if _is_front_page(page.url) and not article.is_notice:
+        is_index = _is_front_page(page.url) or (article.is_index and target.kind != "post")
+        if is_index and not article.is_notice:
             self._follow_front_page(visit, page, article)
         elif target.kind == "list" or (target.kind != "post" and _LIST_ADDRESS.search(target.url)):
             raise PlatformError(
@@ -63,12 +64,15 @@ class NewsSites:
     def _read_list(self, visit: Visit, page: Page) -> bool:
         items = self._sitemap_articles(visit, page)
         if items is None:
-            items = lists.parse_feed(page.body, page.url, page.headers.get("content-type", ""))
-        for item in items or ():
-            visit.list_post(item.target.key, item.target.written, item)
-        return items is not None
+            feed = lists.parse_feed(page.body, page.url, page.headers.get("content-type", ""))
+            if feed is None:
+                return False
+            items = [(item.target.written, item) for item in feed]
+        for changed, item in items:
+            visit.list_post(item.target.key, changed, item)
+        return True
 
-    def _sitemap_articles(self, visit: Visit, page: Page) -> list[Found] | None:
+    def _sitemap_articles(self, visit: Visit, page: Page) -> list[lists.Listed] | None:
         if not (sitemap := lists.parse_sitemap(page.body, page.url)):
             return None
         articles, waiting = sitemap.articles, sitemap.parts
@@ -80,7 +84,7 @@ class NewsSites:
                         Outcome.UNAVAILABLE, "The site sent another page instead of its feed."
                     )
                 articles, waiting = articles + inner.articles, inner.parts + waiting
-        return lists.newest_first(articles)
+        return lists.latest_first(articles)
 
     def _read_article(self, visit: Visit, article: Article) -> None:
         if not (post := article.post):
@@ -169,4 +173,4 @@ def _keep(visit: Visit, posts: list[Capture]) -> None:
 
 
 def _is_front_page(url: str) -> bool:
-    return urlsplit(url)[2:4] in (("", ""), ("/", ""))
+    return not urlsplit(url).query and bool(_FRONT_PATH.fullmatch(urlsplit(url).path))

@@ -28,6 +28,7 @@ _PERSONAL = re.compile(
 )
 # A deleted post leaves this empty.
 _RESULTS = ("content", "itemContent", "tweet_results")
+_FOR_A_FEW = ("trusted_friends_info_result", "exclusive_tweet_info", "exclusivityInfo")
 _UNAVAILABLE = ("TweetTombstone", "TweetUnavailable")
 
 
@@ -38,7 +39,7 @@ class XPage(Parsed):
     reposts: set[str] = field(default_factory=set)
     # Posts whose author has hidden some replies.
     moderated: set[str] = field(default_factory=set)
-    # Posts that only their author's followers may read.
+    # Posts that only their author's followers, circle or subscribers may read.
     protected: set[str] = field(default_factory=set)
     tombstones: int = 0
     is_timeline: bool = False
@@ -206,7 +207,8 @@ def _add_tweet(page: XPage, tweet: Node, section: str | None) -> None:
         page.unreadable += 1
         return
     page.add(capture)
-    if dig(_user(tweet), "privacy", "protected") or _field(_user(tweet), "protected"):
+    locked = dig(_user(tweet), "privacy", "protected") or _field(_user(tweet), "protected")
+    if locked or any(map(tweet.get, _FOR_A_FEW)):
         page.protected.add(capture.id)
     if section:
         page.sections[capture.id] = section
