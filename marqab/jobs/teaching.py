@@ -51,7 +51,7 @@ def start_training(store: Store, model_labels: bool) -> BackgroundTask:
 
     def work(progress: OnProgress) -> None:
         from marqab.classifiers.classifier import Classifier, choose_device
-        from marqab.training.fitting.loop import on_step
+        from marqab.training.fitting.linear import on_step
         from marqab.training.train import train
 
         on_step.set(progress)

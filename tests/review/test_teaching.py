@@ -25,8 +25,7 @@ def test_the_interval_of_a_change_covers_it_and_few_rows_cannot_tell():
 
 def test_an_admin_trains_promotes_rescores_and_rolls_back(site, new_project, monkeypatch):
     # What training learns has tests of its own.
-    monkeypatch.setattr("marqab.training.update._REHEARSED", 20)
-    monkeypatch.setattr("marqab.training.update._batches", lambda rows, _: [np.array([0, rows])])
+    monkeypatch.setattr("marqab.training.update.rehearsal_texts", lambda words, _: words[:9])
     admin = site.client("admin")
 
     def post(action, **body):
@@ -46,7 +45,8 @@ def test_an_admin_trains_promotes_rescores_and_rolls_back(site, new_project, mon
         )
 
     post("train").raise_for_status()
-    assert finished(admin, f"{API}/task").items() >= {"state": "done", "total": 1}.items()
+    task = finished(admin, f"{API}/task")
+    assert task["state"] == "done" and task["total"] > 1
     before = admin.get(API).json()
     name = before["candidate"]["name"]
     for language in ("fr", "ar", "en"):

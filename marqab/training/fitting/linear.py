@@ -4,7 +4,9 @@ It errs in other places than a network does, so the two together are better than
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,9 @@ _SMOOTHING, _FLOOR = 1.0, 0.3
 _PENALTY, _ITERATIONS = 0.6, 70
 # How far the bias, and the weight of a network's feature, move for a given penalty or step.
 _BIAS_STEP, _FEATURE_STEP = 0.1, 0.03
+
+# Told the steps done and planned, for a caller that has no terminal. It may raise, to stop.
+on_step: ContextVar[Callable[[int, int], None]] = ContextVar("on_step", default=lambda *_: None)
 
 
 class Counts:
@@ -97,8 +102,10 @@ class LinearModel:
         optimiser = torch.optim.LBFGS(
             [free, dense, bias], max_iter=_ITERATIONS, history_size=8, line_search_fn="strong_wolfe"
         )
+        steps = count()
 
         def objective() -> Tensor:
+            on_step.get()(min(next(steps), _ITERATIONS), _ITERATIONS)
             optimiser.zero_grad()
             # Autograd would transpose the sparse matrices again at every step.
             sums = (counts @ (free.detach() * evidence)).requires_grad_()

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable
-from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,6 @@ from marqab.classifiers.tokens import Integers
 _CHECKPOINT_SECONDS = 60
 _WARM_UP = 0.06
 
-# Told the steps done and planned, for a caller that has no terminal. It may raise, to stop.
-on_step: ContextVar[Callable[[int, int], None]] = ContextVar("on_step", default=lambda *_: None)
 console = Console(stderr=True, markup=False, highlight=False)
 # On a CPU, flash attention's backward pass in bfloat16 takes longer than all the rest.
 torch.backends.cuda.enable_flash_sdp(torch.cuda.is_available())
@@ -62,7 +59,6 @@ def optimise(
     saved, recent = began, list[torch.Tensor]()
     model.train()
     for step in track(range(first, len(batches)), title, console=console, transient=True):
-        on_step.get()(step, len(batches))
         done = (step + 1) / (len(batches) + 1)
         for group, rate in zip(optimiser.param_groups, rates, strict=True):
             group["lr"] = rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
