@@ -17,7 +17,7 @@ from benchmarks import fill
 from marqab.facets import SPLITS, STEPS
 from marqab.storage.query import counts, listing
 from marqab.storage.query.filters import Filters, parse_time
-from marqab.storage.query.search_plans import Plan
+from marqab.storage.query.search_plans import SearchPlan
 from marqab.storage.query.timeline import step_edges
 from marqab.storage.store import Store
 from marqab.storage.tables import rollups
@@ -94,6 +94,6 @@ def report(store: Store) -> list[str]:
         )
         own = {name: query for name, query in queries.items() if tier in used[name]}
         compare(name, own, partial(patch.object, counts, "_tiers_for", others))
-    unplanned = partial(patch.object, listing, "plan_search", return_value=Plan())
+    unplanned = partial(patch.object, listing, "plan_search", return_value=SearchPlan())
     compare("the search planner", dict(searching(store)), unplanned)
     return idle

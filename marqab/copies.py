@@ -9,7 +9,6 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
-from itertools import pairwise
 from zlib import crc32
 
 import numpy as np
@@ -50,20 +49,25 @@ def near_identical(texts: Sequence[str]) -> list[list[int]]:
 def wording_of(folded: str) -> int:
     """A number that most copies of a text share, even after a small change; 0 for a short text.
 
-    It is made from the text's three pairs of words with the smallest checksums.
+    It is made from the text's three pairs of words with the smallest checksums. Give it the
+    folded words of a text `without_tags`.
     """
-    own = [word for word in folded[:MAX_LENGTH].split() if word.isalpha() and word != "user"]
-    if len(own) < MIN_WORDS:
+    spelt = " ".join(filter(str.isalpha, folded[:MAX_LENGTH].split()))
+    if len(own := spelt.encode().split()) < MIN_WORDS:
         return 0
-    pairs = {crc32(second, crc32(first)) for first, second in pairwise(map(str.encode, own))}
+    pairs = set(map(crc32, own[1:], map(crc32, own)))
     smallest = str(sorted(pairs)[:_WORDING_PAIRS]).encode()
     return int.from_bytes(blake2b(smallest, digest_size=8).digest()) >> 1
 
 
+def without_tags(text: str) -> str:
+    """A long hashtag or link would make copies of all the short posts that carry it."""
+    return _VARIABLE.sub(" ", _HASHTAG.sub(" ", text[: 2 * MAX_LENGTH]))
+
+
 def _compared(texts: Sequence[str]) -> list[str]:
     """The part of each text that is compared; nothing of one that is too short."""
-    # A long hashtag would make copies of all the short posts that carry it.
-    plain = [_VARIABLE.sub(" ", _HASHTAG.sub(" ", text[: 2 * MAX_LENGTH])) for text in texts]
+    plain = list(map(without_tags, texts))
     found = (words(text[:MAX_LENGTH]) for text in normalise_many(plain))
     return [" ".join(own) if len(own) >= MIN_WORDS else "" for own in found]
 

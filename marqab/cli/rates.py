@@ -33,12 +33,16 @@ _FLAGGED = (
     "describe no people or country. Unassessed posts have no words or are in another language."
 )
 _NOT_VALIDATED = (
-    "Not validated: half these posts or more are in a dialect or script on which the model's hate "
+    "Not validated: half these posts or more are of a kind on which the model's hate "
     "label has not been measured, so go by the offensive rate beside it."
 )
 _ONCE = (
     "Once: the rate with each cluster of near-identical posts counted as one post. "
     "`marqab campaigns` lists them."
+)
+_MEASURED = (
+    "Precision and recall are the model's for hate on identity, on test posts. "
+    "A * marks those that were model-labelled."
 )
 _TIME_FORMATS = {"day": "%Y-%m-%d", "week": "%Y-%m-%d", "month": "%Y-%m"}
 _COLUMN_NAMES = {"identity": "on_identity"}
@@ -50,11 +54,12 @@ def rates(
     filters: "Filters",
     zone: tzinfo,
     by: Annotated[list[str] | None, typer.Option(help=_BY)] = None,
+    sort: Annotated[str, typer.Option(help="A figure, such as identity: highest first.")] = "",
     format: Annotated[str, typer.Option(help="table, json or csv.")] = "table",
 ) -> None:
     """Show the share of posts flagged as hate, with counts and 95% intervals."""
     from marqab.jobs.caveats import caveats, future_posts
-    from marqab.jobs.rates import RateReport
+    from marqab.jobs.rates import RateReport, ranked
     from marqab.storage.query.choices import check_names
 
     if format not in _FORMATS:
@@ -62,7 +67,7 @@ def rates(
     by = by or ["dialect"]
     with opened_store() as store:
         check_names(store, filters)
-        rows = RateReport(store, filters, zone).by(*by)
+        rows = ranked(RateReport(store, filters, zone).by(*by), sort)
         missing = [*caveats(store, filters, by), future_posts(store, filters)]
         notes = _notes(store, filters, rows) if rows else []
     _print_rates(rows, by, format, [*notes, *filter(None, missing)])
@@ -93,6 +98,8 @@ def _notes(store: "Store", filters: "Filters", rows: "list[Rate]") -> list[str]:
         notes.append(_NOT_VALIDATED)
     if any("copies_once" in row for row in rows):
         notes.append(_ONCE)
+    if any("measured" in row for row in rows):
+        notes.append(_MEASURED)
     if audits := {row["corrected"]["audit"] for row in rows if "corrected" in row}:
         notes.append(f"Corrected rates come from the audit {', '.join(sorted(audits))}.")
     models = sorted({model for row in rows for model in row["models"]})
@@ -121,6 +128,10 @@ def _line(row: "Rate", step: str) -> dict[str, Any]:
         if label in (once := row.get("copies_once", {})).get("moved", ()):
             column = "hate_rate" if label == "hate" else _COLUMN_NAMES.get(label, label)
             line[column] += f"\n{share_of(once, label).rate:.1%} once"
+    if measured := row.get("measured"):
+        both = (measured[name] for name in ("precision", "recall"))
+        shown = " / ".join("-" if figure is None else f"{figure:.0f}%" for figure in both)
+        line["precision / recall"] = shown + "*" * measured["model_labelled"]
     line["unassessed"] = f"{row['unassessed']:,}"
     if row["hate_interaction_share"] is not None:
         line["hate's share of interactions"] = f"{row['hate_interaction_share']:.1%}"

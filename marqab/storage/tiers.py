@@ -43,7 +43,7 @@ TIERS = (
     WHOLE_DAYS := Tier(5, DAY, Detail.NONE),
     Tier(6, QUARTER, Detail.SCOPE),
     Tier(7, DAY, Detail.SCOPE),
-    Tier(8, 8 * DAY, Detail.SCOPE),
+    SCOPE_WEEKS := Tier(8, 8 * DAY, Detail.SCOPE),
     TARGET_WEEKS := Tier(9, 8 * DAY, Detail.TARGETS),
     Tier(10, 8 * DAY, Detail.SCOPED_TARGETS),
     Tier(11, 8 * DAY, Detail.NONE),

@@ -10,6 +10,8 @@ from benchmarks.fill import vocabulary
 from marqab.intervals import share
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.rates import rates, totals
+from marqab.storage.write.derived import set_wordings
+from marqab.storage.write.rows import to_row
 from marqab.web.pages.change import change
 from tests.storage.samples import at, post, put
 
@@ -48,6 +50,13 @@ def test_copies_do_not_make_a_flat_period_a_rise(store):
     assert pasted["identity"] == 90 and not change(flat, pasted, "identity").is_clear
     assert women["high"] == pytest.approx(share(50, 1040)[2], rel=0.05)
     assert migrants["low"] < 0.01 < share(40, 1040)[1]
+
+
+def test_a_shared_hashtag_or_link_does_not_make_copies():
+    tags = "#معا_من_أجل_بلد_أفضل_للجميع https://www.youtube.com/watch?v=a"
+    rows = [to_row(post(n, f"{each.text} {tags}")) for n, each in enumerate(texts(0, 200))]
+    set_wordings(rows)
+    assert len({row.wording for row in rows}) == 200
 
 
 def test_the_rate_of_one_thread_is_about_that_thread(sqlite_store):

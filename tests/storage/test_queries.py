@@ -9,20 +9,24 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from scipy.stats import binomtest
+from sqlalchemy import select
 
 from marqab.errors import MarqabError
 from marqab.facets import SPLITS, STEPS
 from marqab.intervals import share
 from marqab.labels import is_political
+from marqab.post import now
 from marqab.storage.collection.tags import set_tags
+from marqab.storage.query.choices import kept_values
 from marqab.storage.query.filters import Filters, parse_time
 from marqab.storage.query.listing import list_posts, list_size
 from marqab.storage.query.posts import iter_posts
 from marqab.storage.query.rates import Rates, rates, totals
 from marqab.storage.query.subjects import save_subject
 from marqab.storage.query.timeline import best_step, time_span
+from marqab.storage.tables import scopes
 from marqab.storage.write.recount import check_rollups
-from marqab.storage.write.writing import write_posts
+from marqab.storage.write.writing import erase_posts, write_posts
 from tests.storage.samples import at, post, put, result
 
 # The clocks change in Beirut on 29 March and in New York on 8 March.
@@ -207,7 +211,18 @@ def test_a_second_sighting_adds_kept_columns_and_moves_the_interactions(store):
 
     assert found["kept"] == {"region": "South", "party": "A", "sex": "F"}
     assert (row["region"], row["posts"], row["hate_interactions"]) == ("South", 1, 11)
+    with store.write(exclusive=True) as connection:
+        assert kept_values(connection)["region"] == ["South"]
+        erase_posts(connection, [found["pk"]])
+        assert not any(connection.scalars(select(scopes.c.kept)))
     assert check_rollups(store).wrong == 0
+
+
+def test_pages_go_on_through_posts_dated_in_the_future(sqlite_store):
+    put(sqlite_store, *(post(n, created_at=now() + timedelta(days=n)) for n in range(4)))
+    first = list_posts(sqlite_store, Filters(), limit=2)
+    second = list_posts(sqlite_store, Filters(), first.next, limit=2)
+    assert [found["id"] for found in first.posts + second.posts] == ["3", "2", "1", "0"]
 
 
 def test_timelines_equal_a_count_in_any_time_zone(store, everything):

@@ -13,7 +13,7 @@ from marqab.storage.query.listing import list_posts
 from marqab.storage.query.posts import iter_posts
 from marqab.storage.query.queries import MOST_DEPTH, AllOf, Not, parse_query, required
 from marqab.storage.query.rates import rates, totals
-from marqab.storage.query.search_plans import Plan
+from marqab.storage.query.search_plans import SearchPlan
 from marqab.storage.query.words import Phrase
 from marqab.storage.write.writing import clear_posts
 from marqab.stream.process import Processor
@@ -77,7 +77,15 @@ def test_search_sees_through_spelling_and_prefixes(store):
 
 
 @pytest.mark.parametrize(
-    "plan", [Plan(), Plan(reads=6), Plan(reads=99), Plan(stretch=25), Plan(stretch=99)], ids=str
+    "plan",
+    [
+        SearchPlan(),
+        SearchPlan(reads=6),
+        SearchPlan(reads=99),
+        SearchPlan(stretch=25),
+        SearchPlan(stretch=99),
+    ],
+    ids=str,
 )
 def test_a_search_gives_the_same_pages_whichever_way_it_goes(store, monkeypatch, plan):
     def planned(connection, filters, dated, limit):

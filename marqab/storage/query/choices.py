@@ -20,7 +20,7 @@ from marqab.storage.query.filters import Filters
 from marqab.storage.sql import raw
 from marqab.storage.store import Store
 from marqab.storage.tables import rollups, scopes, subjects
-from marqab.storage.tiers import TARGET_WEEKS, WHOLE_DAYS
+from marqab.storage.tiers import SCOPE_WEEKS, TARGET_WEEKS, WHOLE_DAYS
 
 _NAMES_SHOWN = 12
 
@@ -34,10 +34,15 @@ def all_watches(store: Store) -> list[str]:
 def kept_values(connection: Connection) -> dict[str, list[str]]:
     """Each kept column's values."""
     values = defaultdict(list)
-    for entry in _names(connection, scopes.c.kept):
+    for entry in _names(connection, scopes.c.kept, scopes.c.kept != (), has_posts()):
         column, _, value = entry.partition(KEPT_SEPARATOR)
         values[column].append(value)
     return dict(values)
+
+
+def has_posts() -> ColumnElement[bool]:
+    """Of a scope that has a subject or a kept cell: whether any post is still in it."""
+    return scopes.c.id.in_(select(rollups.c.scope).where(rollups.c.tier == SCOPE_WEEKS.number))
 
 
 def choices(store: Store, facet: Facet) -> list[str]:
@@ -86,7 +91,7 @@ def _always_known(facet: Facet) -> Collection[str]:
 
 def _stored(connection: Connection, facet: Facet) -> list[str]:
     if facet.field == KEPT.field:
-        return _names(connection, scopes.c.kept)
+        return _names(connection, scopes.c.kept, has_posts())
     if facet.field == "subjects":
         return sorted(connection.scalars(select(subjects.c.name)))
     column = rollups.c[facet.column]

@@ -14,7 +14,7 @@ from marqab.storage.query.filters import COUNTED_LABELS, Filters, conditions
 from marqab.storage.query.posts import StoredPost, read_posts
 from marqab.storage.query.queries import parse_query, required
 from marqab.storage.query.search import matches
-from marqab.storage.query.search_plans import plan_search, walked
+from marqab.storage.query.search_plans import index_filters, plan_search
 from marqab.storage.sql import among, fetch_raw, is_postgres, raw
 from marqab.storage.store import Store
 from marqab.storage.tables import HAS_REACH, posts
@@ -63,8 +63,9 @@ class _Part:
             moment, pk = self.before
             # In place of the period's own end: of two such bounds, SQLite seeks to only one.
             if filters.until and moment < micros(filters.until):
-                filters = replace(filters, until=None)
-                bounds = [moment >= _TIME, (moment > _TIME) | (posts.c.pk < pk)]
+                earliest = micros(filters.since) if filters.since else 0
+                filters = replace(filters, until=from_micros(max(moment, earliest) + 1))
+                bounds = [(moment > _TIME) | (posts.c.pk < pk)]
         elif self.before:
             bounds.append(posts.c.pk < self.before[1])
         if self.quiet:
@@ -175,7 +176,7 @@ def _in_stretch(
     connection: Connection, part: _Part, search: str, limit: int, stretch: int
 ) -> list[Place] | None:
     """The first matches in order, or `None` if they are not all among so many posts."""
-    newest = replace(part, filters=walked(part.filters), quiet=False).in_order()
+    newest = replace(part, filters=index_filters(part.filters), quiet=False).in_order()
     edge = _places(connection, newest.offset(stretch).limit(1))
     part = part.changed(search=None, since=from_micros(edge[0][0]) if edge else part.filters.since)
     # SQLite walks the time index and looks each post up; PostgreSQL intersects the two indexes.

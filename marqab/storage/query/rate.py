@@ -63,6 +63,8 @@ class Rate(TypedDict):
     copies_once: NotRequired[dict[str, Any]]
     """`posts` and each rate with every cluster of copies counted as one post, where that moves
     the rates that `moved` names. It is an estimate in a view of over 12,000 posts."""
+    measured: NotRequired[dict[str, Any]]
+    """By dialect, language or script: the model's precision and recall there, in percent."""
     partial: NotRequired[bool]
     """True if posts may be missing from it; `/overview/caveats` says why."""
     corrected: NotRequired[dict[str, Any]]

@@ -13,7 +13,6 @@ from marqab.counted import COUNTS, TARGETS
 from marqab.errors import MarqabError
 from marqab.facets import SPLITS, STEPS, Facet, kept_split
 from marqab.groups import OTHER_GROUP
-from marqab.intervals import share as share
 from marqab.storage.query.choices import kept_values
 from marqab.storage.query.counts import Counts, Unmeasured, count, count_all
 from marqab.storage.query.design_effects import RowEffect

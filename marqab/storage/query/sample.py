@@ -94,7 +94,7 @@ class Sample:
             posts_of, part = np.zeros((2, len(in_rows)))
             places = np.arange(len(rows)) if in_rows is home else home
             posts_of[places], part[places] = sizes, [each[count.name] for each in rows.values()]
-            guess = self._correlations[count.name] if length else USUAL_CORRELATION
+            guess = self._correlations[count.name] if len(homes) > 1 else USUAL_CORRELATION
             effects = design_effects(everyone, chosen, in_row, in_rows, posts_of, part, guess)
             found[count.name] = effects.of_rows(places)
         return [dict(zip(found, own, strict=True)) for own in zip(*found.values(), strict=True)]

@@ -12,12 +12,12 @@ from operator import ne
 from msgspec.structs import astuple
 from sqlalchemy import ColumnElement, Connection, delete, select
 
-from marqab.copies import wording_of
 from marqab.storage.columns import unpack
+from marqab.storage.query.choices import has_posts
 from marqab.storage.query.search import index_words, unindex_words
 from marqab.storage.sql import among, copy_rows, fetch_raw, is_postgres, raw, update_rows, upsert
 from marqab.storage.tables import posts, scopes
-from marqab.storage.write.derived import derive, scope_id
+from marqab.storage.write.derived import derive, scope_id, set_wordings
 from marqab.storage.write.rollups import update_rollups
 from marqab.storage.write.rows import PostRow
 
@@ -57,8 +57,9 @@ def apply_changes(
     reworded = [(old, new) for old, new in changed if old.words != new.words]
     for row in after:
         derive(row)
-    for row in (*added, *(new for _, new in reworded if not new.cleared)):
-        row.wording = wording_of(row.words)
+    set_wordings(
+        [*added, *(new for old, new in changed if old.text != new.text and not new.cleared)]
+    )
     unindex_words(connection, _entries([*removed, *(old for old, _ in reworded)]))
     if removed:
         connection.execute(delete(posts).where(among(posts.c.pk, (row.pk for row in removed))))
@@ -67,6 +68,9 @@ def apply_changes(
     index_words(connection, _entries([*added, *(new for _, new in reworded)]))
     declare_scopes(connection, after)
     update_rollups(connection, before, after)
+    if any(row.kept for row in removed):
+        # Kept cells go with their last post. Removal is exclusive, so no writer is adding one.
+        connection.execute(delete(scopes).where(scopes.c.kept != (), ~has_posts()))
 
 
 def _entries(rows: Iterable[PostRow]) -> list[tuple[int, str]]:

@@ -1,13 +1,16 @@
 """The columns of a post that follow from its others, and are stored so that counting is quick."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from hashlib import blake2b
 
+from marqab.copies import without_tags, wording_of
 from marqab.counted import BITS, Verdict, marks_of
 from marqab.facets import NO_LANGUAGE
 from marqab.groups import OTHER_GROUP
 from marqab.storage.columns import pack, unpack
 from marqab.storage.lots import lot_of
+from marqab.storage.query.words import fold_words
 from marqab.storage.write.rows import PostRow
 
 # More than any post has had, and small enough that no sum overflows.
@@ -26,6 +29,14 @@ def derive(row: PostRow) -> None:
     row.interactions = min(interactions, _MOST_INTERACTIONS)
     row.conversation = _digest(f"{row.platform}\0{row.thread_id or row.parent_id or row.id}")
     row.lot = lot_of(_digest(f"{row.id}\0{row.platform}"), row.marks)
+
+
+def set_wordings(rows: Sequence[PostRow]) -> None:
+    """Most posts have no tag or link, and so need not be folded again."""
+    tagged = {row.text for row in rows if "#" in row.text or "@" in row.text or "://" in row.text}
+    plain = dict(zip(tagged, fold_words(list(map(without_tags, tagged))), strict=True))
+    for row in rows:
+        row.wording = wording_of(plain.get(row.text, row.words))
 
 
 @lru_cache(maxsize=4096)

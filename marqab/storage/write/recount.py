@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, delete, func, literal, select
 
-from marqab.copies import wording_of
 from marqab.counted import COUNTS
 from marqab.storage.columns import SECOND
 from marqab.storage.query.counts import binned, total
@@ -16,7 +15,7 @@ from marqab.storage.store import Store, get_state, set_state
 from marqab.storage.tables import posts, rollups
 from marqab.storage.tiers import QUARTER, TIERS, UNDATED
 from marqab.storage.write.changes import declare_scopes, load_rows, rewrite_rows
-from marqab.storage.write.derived import derive
+from marqab.storage.write.derived import derive, set_wordings
 from marqab.storage.write.mentions import load_mentions
 from marqab.storage.write.rollups import Cells, Profile, totals, update_rollups
 
@@ -77,8 +76,9 @@ def derive_again(connection: Connection) -> None:
         rows = list(map(copy, stored))
         for row in rows:
             if not row.cleared:
-                row.wording, row.subjects = wording_of(row.words), mentions.find(row.words)
+                row.subjects = mentions.find(row.words)
             derive(row)
+        set_wordings([row for row in rows if not row.cleared])
         rewrite_rows(connection, list(zip(stored, rows, strict=True)))
         declare_scopes(connection, rows)
         update_rollups(connection, [], rows)

@@ -15,7 +15,7 @@ from marqab.storage.collection.dead_letters import count_dead_letters
 from marqab.storage.collection.heartbeats import pipeline_status
 from marqab.storage.collection.pauses import read_pauses
 from marqab.storage.query.filters import Filters
-from marqab.storage.query.rates import totals
+from marqab.storage.query.listing import list_size
 from marqab.storage.store import Store
 from marqab.stream.metrics import REGISTRY
 from marqab.web.dependencies import StoreDep, needs
@@ -46,8 +46,7 @@ class _Installation:
         yield from self._collectors()
 
     def _posts(self) -> Iterator[Gauge]:
-        counts = totals(self._store, Filters())
-        yield Gauge("marqab_posts", "Posts in the store.", counts["posts"] + counts["unassessed"])
+        yield Gauge("marqab_posts", "Posts in the store.", list_size(self._store, Filters()).posts)
         yield Gauge("marqab_dead_letters", "Records set aside.", count_dead_letters(self._store))
         if last := health.last_stored_at(self._store):
             about = "When a post was last stored."
