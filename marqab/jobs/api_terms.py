@@ -19,10 +19,8 @@ from marqab.jobs.collecting import Collection
 from marqab.post import Sink, now
 from marqab.settings import Settings
 from marqab.storage.collection import api_posts, pauses
-from marqab.storage.review.decisions import scrub_posts
 from marqab.storage.store import Store
 from marqab.storage.upkeep import erasure
-from marqab.storage.write.writing import clear_posts
 from marqab.stream.sinks import open_sink
 
 EVERY_SECONDS = 3600
@@ -134,9 +132,7 @@ def _clear(store: Store, platform: str, ids: Iterable[str]) -> int:
     for start in range(0, len(waiting), _CLEARED):
         with store.write(exclusive=True) as connection:
             pks = api_posts.release(connection, platform, waiting[start : start + _CLEARED])
-            scrub_posts(connection, pks)
-            erasure.owe_scrub(connection)
-            cleared += clear_posts(connection, pks)
+            cleared += erasure.clear(connection, pks)
     return cleared
 
 

@@ -4,8 +4,8 @@ import feedparser
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from marqab.alerts.rules import get_rule
-from marqab.alerts.sending.channels import get_channel
+from marqab.alerts.rules import change_rule, get_rule
+from marqab.alerts.sending.channels import change_channel, get_channel
 from marqab.alerts.sending.notifiers import open_service
 from tests.alerts.conftest import rule
 from tests.browsing import patient_context
@@ -62,9 +62,13 @@ def test_an_admin_tries_a_rule_then_saves_and_edits_it(scene, visit):
     saved = page.locator('[data-rule="شتائم?"]')
     saved.get_by_text("Edit").click()
     saved.locator("[name=watch]").select_option("news")
+    saved.get_by_role("button", name="Try on history").click()
+    expect(saved.get_by_role("status")).to_contain_text("would have raised")
+    # A colleague's change, made while this page is open.
+    change_rule(scene.store, "شتائم?", {"terms": ["صراصير", "جرذان", "قمل"]})
     saved.get_by_role("button", name="Save").click()
     expect(saved.locator(".chip")).to_have_text("news")
-    assert get_rule(scene.store, "شتائم?").terms == ("صراصير", "جرذان")
+    assert get_rule(scene.store, "شتائم?").terms == ("صراصير", "جرذان", "قمل")
 
 
 def test_an_admin_adds_a_webhook_and_sends_a_test(hook, visit):
@@ -107,14 +111,18 @@ def test_an_admin_adds_e_mail_and_telegram_without_writing_a_url(mailbox, site, 
     saved = page.locator("[data-channel=mail]")
     saved.get_by_text("Edit").click()
     expect(saved.get_by_label("Recipients")).to_have_value("a+b@example.org\nc@example.org")
-    saved.get_by_label("Recipients").fill("d@example.org")
+    change_channel(site.store, "mail", {"recipients": ["d@example.org"]})
+    saved.get_by_label("Language").select_option("fr")
+    saved.get_by_role("button", name="Save").click()
+    expect(saved.locator(".chip", has_text="d@example.org")).to_be_visible()
+    saved.get_by_text("Edit").click()
     saved.locator("[data-chooses]").select_option("mail")
     plain = {"from": "marqab@example.org", "smtp": "127.0.0.1", "port": str(mailbox.port)}
     for part, value in plain.items():
         saved.locator(f"[data-part={part}]").fill(value)
     saved.get_by_label("Encryption").select_option("insecure")
-    saved.get_by_role("button", name="Save").click()
-    expect(saved.locator(".chip", has_text="d@example.org")).to_be_visible()
+    with page.expect_navigation():
+        saved.get_by_role("button", name="Save").click()
     saved.get_by_role("button", name="Send test").click()
     expect(saved.get_by_text("Test sent")).to_be_visible()
     assert [message["To"] for message in mailbox.messages] == ["d@example.org"]

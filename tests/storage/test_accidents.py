@@ -29,6 +29,7 @@ READERS = [
     *("rates", "export", "backup saved --unencrypted", "incident list", "subject list"),
     *("watch list", "alerts list", "account list", "token list", "review list"),
     *("rollups check", "dead-letters list", "forget 1", "retention --days 1"),
+    *("campaigns", "narratives", "theme list", "report -o r.html", "dataset list", "group list"),
 ]
 
 

@@ -10,6 +10,10 @@ from sqlalchemy import JSON, Boolean, Float, Integer, LargeBinary, String, selec
 from marqab.alerts.lifecycle.erasure import erase_from_alerts
 from marqab.errors import MarqabError
 from marqab.settings import Settings
+from marqab.storage.access.accounts import add_account, list_accounts
+from marqab.storage.access.audit_log import record
+from marqab.storage.access.credentials import issue, list_credentials, revoke
+from marqab.storage.alerts import outbox
 from marqab.storage.collection.dead_letters import dead_letters
 from marqab.storage.keys import key_file, pseudonymiser_for
 from marqab.storage.opening import open_store
@@ -195,3 +199,26 @@ def test_every_column_has_a_type_that_a_backup_can_carry():
     carried = (Integer, Float, Boolean, String, JSON, LargeBinary)
     columns = [column for table in full_metadata().sorted_tables for column in table.c]
     assert [str(column) for column in columns if not isinstance(raw(column).type, carried)] == []
+
+
+def test_a_restore_keeps_todays_channels_and_a_team_that_the_backup_lacks(store, tmp_path):
+    for name in ("removed", "narrowed"):
+        outbox.insert_channel(store, {"name": name, "include_text": True})
+    saved = back_up(store, tmp_path / "saved")
+    outbox.delete_channel(store, "removed")
+    outbox.update_channel(store, {"name": "narrowed"})
+    lina = add_account(store, "lina", "admin")
+    restore(store, saved, replace=True)
+    with store.read() as connection:
+        assert outbox.read_channels(connection) == [{"name": "narrowed"}]
+    assert list_accounts(store) == [lina]
+
+
+def test_a_spare_machine_learns_of_a_revocation_from_a_newer_backup(store, elsewhere, tmp_path):
+    token, _ = issue(store, "token", add_account(store, "lina", "admin").id, None)
+    restore(spare := elsewhere(), back_up(store, tmp_path / "monday"))
+    assert len(list_credentials(spare, "token")) == 1
+    revoke(store, token)
+    record(store, "lina", "token.revoke")
+    restore(spare, back_up(store, tmp_path / "tuesday"), replace=True)
+    assert list_credentials(spare, "token") == []

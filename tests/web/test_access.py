@@ -9,13 +9,20 @@ import pytest
 from fastapi import APIRouter
 
 from marqab.alerts.lifecycle.erasure import erase_from_alerts
+from marqab.review import labelling
+from marqab.review.presets import PRESETS
+from marqab.review.projects import assign_dialects, create_project, summary
+from marqab.review.queues import Queue, fill
 from marqab.settings import Settings
 from marqab.storage.access.audit_log import list_entries, record
 from marqab.storage.access.credentials import issue
 from marqab.storage.keys import checked_key, save_key
 from marqab.storage.opening import open_store
+from marqab.storage.review.projects import get_project
+from marqab.storage.review.tables import SKIPPED
 from marqab.storage.upkeep.backup import restore_backup, write_backup
 from marqab.web.access import team
+from tests.storage.samples import post, put
 from tests.web.site import Site
 
 PASSWORD = "olive lantern harbour"
@@ -305,3 +312,17 @@ def test_a_restore_lets_nobody_back_in(any_site, tmp_path):
     assert sign_in(any_site).status_code == 401
     assert len(list_entries(store, action="token.revoke")) == 1
     assert joined(any_site, "new").get("/api/v1/posts").status_code == 200
+
+
+def test_a_reviewers_work_follows_a_change_of_name(any_site):
+    store, lina = any_site.store, joined(any_site, role="reviewer")
+    put(store, post(1))
+    id = create_project(store, "check", PRESETS["categories"], reviewers=2).id
+    fill(store, id, Queue(size=1))
+    labelling.record(store, id, labelling.next_item(store, id, "lina"), "lina", SKIPPED, {}, None)
+    assign_dialects(store, id, "lina", ["gulf"])
+    renamed = {"name": "lena", "password": PASSWORD, "current_password": PASSWORD}
+    assert lina.post("/api/v1/account/password", json=renamed).status_code == 204
+    project = get_project(store, id)
+    assert [summary(store, project, name)["yours"] for name in ("lena", "lina")] == [1, 0]
+    assert project.dialects == {"lena": ["gulf"]}

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from marqab.errors import MarqabError, NotFoundError
 from marqab.post import now
+from marqab.storage.review.labels import rename_reviewer
 from marqab.storage.store import Store
 from marqab.storage.tables import CleanText, UtcTime, metadata
 
@@ -81,7 +82,11 @@ def update_account(store: Store, account_id: int, **values: Any) -> Account:
     """For the role and `disabled`, use `change_standing`."""
     try:
         with store.write() as connection:
-            return _update(connection, account_id, values)
+            old = _update(connection, account_id, {}).name
+            account = _update(connection, account_id, values)
+            if account.name != old:
+                rename_reviewer(connection, old, account.name)
+            return account
     except sa.exc.IntegrityError:
         raise MarqabError("That name is taken; choose another.") from None
 

@@ -2,9 +2,11 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import sqlalchemy as sa
 
@@ -16,6 +18,7 @@ from marqab.storage.tables import CleanText, UtcTime, metadata
 COMMAND_LINE = "(command line)"
 # Its actor is the name before, and its target the name after.
 _RENAMING = "account.password"
+_ERASED = "…"
 _LAST_ID = 2**31 - 1
 
 audit_log = sa.Table(
@@ -54,6 +57,19 @@ def record(
     entry = {"actor": actor, "address": address, "action": action, "target": str(target)}
     with store.write() as connection:
         connection.execute(audit_log.insert().values(**entry, details=plain))
+
+
+def unname_threads(connection: sa.Connection, erased: Container[str]) -> None:
+    """An export's filters are logged, and a thread goes by the id of the post that opens it."""
+    exports = sa.select(*audit_log.c["id", "details"]).where(audit_log.c.action.like("export.%"))
+    for id, details in connection.execute(exports).all():
+        left, asked = dict(details), parse_qsl(details.get("query", ""))
+        if details.get("thread_id") in erased:
+            left["thread_id"] = _ERASED
+        if any(name == "thread" and value in erased for name, value in asked):
+            left["query"] = urlencode([(n, _ERASED if n == "thread" else v) for n, v in asked])
+        if left != details:
+            connection.execute(audit_log.update().where(audit_log.c.id == id).values(details=left))
 
 
 def list_entries(

@@ -10,6 +10,7 @@ from marqab.errors import MarqabError, NotFoundError
 from marqab.storage.query.filters import Filters, conditions
 from marqab.storage.query.posts import StoredPost, read_posts
 from marqab.storage.query.words import fold_words
+from marqab.storage.reporting.overwriting import refuse_unseen
 from marqab.storage.sql import among, upsert
 from marqab.storage.store import Store
 from marqab.storage.tables import CleanText, metadata, post_reference, posts
@@ -42,7 +43,9 @@ def list_examples(store: Store, filters: Filters) -> list[Example]:
     return [Example(rows[post["pk"]].text, rows[post["pk"]].note, post) for post in found]
 
 
-def save_example(store: Store, pk: int, text: str, note: str = "") -> None:
+def save_example(
+    store: Store, pk: int, text: str, note: str = "", previous: str | None = None
+) -> None:
     """`text` is the post's, less what is left out or replaced by words in square brackets."""
     text, note = text.strip(), note.strip()
     if max(len(text), len(note)) > MAX_LENGTH:
@@ -53,6 +56,7 @@ def save_example(store: Store, pk: int, text: str, note: str = "") -> None:
         if (words := connection.scalar(own)) is None:
             raise NotFoundError("There is no post {pk}.", pk=pk)
         _check_quotation(text, words)
+        refuse_unseen(connection, select(examples.c.text).filter_by(post=pk), previous, text)
         upsert(connection, examples, {"post": pk, "text": text, "note": note})
 
 

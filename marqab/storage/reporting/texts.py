@@ -4,6 +4,7 @@ from sqlalchemy import Column, Table, delete, select
 
 from marqab.errors import MarqabError, NotFoundError
 from marqab.storage.collection.tags import checked_name
+from marqab.storage.reporting.overwriting import refuse_unseen
 from marqab.storage.sql import upsert
 from marqab.storage.store import Store
 from marqab.storage.tables import CleanText, metadata
@@ -25,12 +26,15 @@ def list_texts(store: Store) -> dict[str, str]:
         )
 
 
-def save_text(store: Store, title: str, text: str) -> str:
+def save_text(store: Store, title: str, text: str, previous: str | None = None) -> str:
     """Returns the title as it is stored."""
     title = checked_name("report", title)
     if len(text) > MAX_LENGTH:
         raise MarqabError("A report's text may have {most:,} characters at most.", most=MAX_LENGTH)
     with store.write() as connection:
+        refuse_unseen(
+            connection, select(report_texts.c.text).filter_by(title=title), previous, text
+        )
         upsert(connection, report_texts, {"title": title, "text": text})
     return title
 

@@ -8,6 +8,7 @@ from marqab.errors import MarqabError, NotFoundError
 from marqab.storage.collection.tags import checked_name
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.queries import parse_query, required
+from marqab.storage.reporting.overwriting import refuse_unseen
 from marqab.storage.sql import upsert
 from marqab.storage.store import Store
 from marqab.storage.tables import CleanText, metadata
@@ -38,12 +39,14 @@ def get_theme(store: Store, name: str) -> NamedTheme:
     raise _missing(name)
 
 
-def save_theme(store: Store, name: str, search: str) -> NamedTheme:
+def save_theme(store: Store, name: str, search: str, previous: str | None = None) -> NamedTheme:
     """Add a theme, or replace the search of the one with that name."""
     theme = NamedTheme(checked_name("theme", name), Filters(search=search).search or "")
     if required(parse_query(theme.search)) is None:
         raise MarqabError("A theme needs a word that its posts have.")
     with store.write() as connection:
+        saved = select(themes.c.search).filter_by(name=theme.name)
+        refuse_unseen(connection, saved, previous, theme.search)
         upsert(connection, themes, vars(theme))
     return theme
 

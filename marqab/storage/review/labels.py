@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, Select, delete, exists, func, 
 from marqab.errors import NotFoundError
 from marqab.post import now
 from marqab.storage.review.projects import NEEDS_SETTLING, Project
-from marqab.storage.review.tables import CLAIMED, LABELLED, OPEN, RESERVE, items, labels
+from marqab.storage.review.tables import CLAIMED, LABELLED, OPEN, RESERVE, items, labels, projects
 from marqab.storage.sql import among, upsert
 from marqab.storage.store import Store
 from marqab.storage.tables import posts
@@ -119,6 +119,16 @@ def last_settled(connection: Connection, project: Project, settler: str) -> int 
     query = select(items.c.id).join(posts).order_by(items.c.decided_at.desc()).limit(1)
     theirs = items.c.project == project.id, items.c.adjudicator == settler
     return connection.scalar(query.where(*theirs, ~posts.c.cleared))
+
+
+def rename_reviewer(connection: Connection, old: str, new: str) -> None:
+    """Under two names, one person could be both of an item's reviewers."""
+    for id, assigned in connection.execute(select(*projects.c["id", "dialects"])).all():
+        if old in assigned:
+            moved = {new if name == old else name: each for name, each in assigned.items()}
+            connection.execute(update(projects).where(projects.c.id == id).values(dialects=moved))
+    for column in (labels.c.reviewer, items.c.adjudicator, items.c.held_by):
+        connection.execute(update(column.table).where(column == old).values({column: new}))
 
 
 def _available(project: Project, reviewer: str) -> Select:

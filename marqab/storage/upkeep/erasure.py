@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, exists, select
 
+from marqab.storage.access.audit_log import unname_threads
 from marqab.storage.collection.coverage import forget_threads
 from marqab.storage.collection.dead_letters import dead_letters, erase_dead_letters
 from marqab.storage.columns import clean
@@ -93,12 +94,17 @@ def clear_older(store: Store, cutoff: datetime) -> Iterator[int]:
         # Looked up again under the lock, since one may have just become an incident.
         with store.write(exclusive=True) as connection:
             still = connection.scalars(expired.where(among(posts.c.pk, pks))).all()
-            scrub_posts(connection, still)
-            drop_examples(connection, still)
-            cleared = clear_posts(connection, still)
-            owe_scrub(connection)
+            cleared = clear(connection, still)
         yield cleared
         after = pks[-1]
+
+
+def clear(connection: Connection, pks: Collection[int]) -> int:
+    """Remove the posts' text, link and author, and whatever quotes them. Their labels stay."""
+    scrub_posts(connection, pks)
+    drop_examples(connection, pks)
+    owe_scrub(connection)
+    return clear_posts(connection, pks)
 
 
 def owe_scrub(connection: Connection) -> None:
@@ -155,6 +161,7 @@ def _erase(
     gone = {*keys, *found.values()}
     bury(connection, keys=gone, authors=authors)
     forget_threads(connection, gone)
+    unname_threads(connection, {id for _, id in gone})
     erase_dead_letters(connection, gone)
     for author in authors:
         erase_dead_letters(connection, author=author)

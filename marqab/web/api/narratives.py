@@ -29,11 +29,18 @@ async def _narratives(store: StoreDep, filters: FiltersDep, zone: ZoneDep) -> Na
 
 
 NarrativesDep = Annotated[Narratives, Depends(_narratives)]
+Previous = Annotated[
+    str | None,
+    Field(
+        description="The words that this replaces, or empty. If others are saved, it is refused."
+    ),
+]
 
 
 class NewTheme(BaseModel):
     name: str
     search: str = Field(description="Finds the theme's posts. It may use OR and brackets.")
+    previous: Previous = None
 
 
 @router.get("/narratives/terms", response_model=list[MarkingTerm], dependencies=_READING)
@@ -74,7 +81,7 @@ def named_themes(found: NarrativesDep, answer: FiguresDep) -> Response:
 @router.post("/themes", dependencies=[needs("review")])
 def save_theme(given: NewTheme, store: StoreDep, audit: AuditDep) -> themes.NamedTheme:
     """Name a theme, or replace its search."""
-    theme = themes.save_theme(store, given.name, given.search)
+    theme = themes.save_theme(store, given.name, given.search, given.previous)
     audit("theme.save", theme.name)
     return theme
 

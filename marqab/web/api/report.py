@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from marqab.storage.reporting import events, examples, texts
+from marqab.web.api.narratives import Previous
 from marqab.web.api.posts import Pk
 from marqab.web.dependencies import AuditDep, FiltersDep, StoreDep, needs
 from marqab.web.downloads import download
@@ -41,9 +42,17 @@ class ListedExample(Quoted):
     pk: int
 
 
+class NewExample(Quoted):
+    previous: Previous = None
+
+
 class OwnText(BaseModel):
     title: str
     text: str = Field("", description="A line such as `# groups` sends the rest to that section.")
+
+
+class NewText(OwnText):
+    previous: Previous = None
 
 
 async def _brief(
@@ -124,9 +133,9 @@ def list_examples(store: StoreDep, filters: FiltersDep) -> list[ListedExample]:
 
 
 @router.put("/examples/{pk}", dependencies=_EDITING, status_code=204)
-def save_example(pk: Pk, given: Quoted, store: StoreDep, audit: AuditDep) -> None:
+def save_example(pk: Pk, given: NewExample, store: StoreDep, audit: AuditDep) -> None:
     """Clear a post for quoting, in these words, in every report that covers it."""
-    examples.save_example(store, pk, given.text, given.note)
+    examples.save_example(store, pk, given.text, given.note, given.previous)
     audit("example.save", pk)
 
 
@@ -142,9 +151,9 @@ def list_texts(store: StoreDep) -> list[OwnText]:
 
 
 @router.post("/texts", dependencies=_EDITING)
-def save_text(given: OwnText, store: StoreDep, audit: AuditDep) -> OwnText:
+def save_text(given: NewText, store: StoreDep, audit: AuditDep) -> OwnText:
     """Save the analyst's text for the report with that title."""
-    title = texts.save_text(store, given.title, given.text)
+    title = texts.save_text(store, given.title, given.text, given.previous)
     audit("report.edit", title)
     return OwnText(title=title, text=given.text)
 

@@ -32,7 +32,7 @@ async function tryRule(form) {
   const panel = form.querySelector("[data-trial]");
   const days = form.querySelector("[data-days]").value;
   panel.hidden = true;
-  const trial = await api("POST", `/api/v1/alert-trials?days=${days}`, { name: "…", ...values(form) });
+  const trial = await api("POST", `/api/v1/alert-trials?days=${days}`, { name: "…", ...values(form, null, false) });
   panel.querySelector("[data-count]").textContent = trial.count;
   panel.querySelector("[data-learning]").hidden = !trial.learning;
   panel.querySelector("[data-partial]").hidden = trial.complete;

@@ -36,17 +36,20 @@ function valueOf(field) {
 }
 
 function isChanged(field) {
-  if (field.options) return [...field.options].some((option) => option.selected !== option.defaultSelected);
+  if (field.matches(":disabled")) return false;
+  if (field.multiple) return [...field.options].some((option) => option.selected !== option.defaultSelected);
+  // With no option marked, the first is the one that the page gave.
+  if (field.options) return field.selectedIndex !== Math.max(0, [...field.options].findIndex((option) => option.defaultSelected));
   if (["checkbox", "radio"].includes(field.type)) return field.checked !== field.defaultChecked;
   return ["hidden", "submit"].includes(field.type) || field.value !== field.defaultValue;
 }
 
-export function values(form, submitter) {
+export function values(form, submitter, changesOnly = "changesOnly" in form.dataset) {
   const body = JSON.parse(form.dataset.body ?? "{}");
   const changed = new Set([...form.elements].filter(isChanged).map((field) => field.name));
   for (const field of form.elements) {
     if (!field.name || field.matches(":disabled") || (field.type === "submit" && field !== submitter)) continue;
-    if ("changesOnly" in form.dataset && !changed.has(field.name)) continue;
+    if (changesOnly && !changed.has(field.name)) continue;
     const path = field.name.replace("[]", "").split(".");
     const key = path.pop();
     const holder = path.reduce((outer, part) => (outer[part] ??= {}), body);
