@@ -1,12 +1,13 @@
 """Every setting, read from `MARQAB_*` environment variables or a `.env` file."""
 
 import os
+from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, create_model, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from marqab.errors import MarqabError
@@ -136,6 +137,12 @@ class Settings(BaseSettings):
     def default_database(self) -> Path:
         return self.home.expanduser() / "marqab.db"
 
+    def key(self, name: str) -> str:
+        """A platform's key, or "". A new platform's needs no field here, and is read like one."""
+        source = self if name in type(self).model_fields else _with_key(name)()
+        secret = getattr(source, name)
+        return secret.get_secret_value().strip() if secret else ""
+
     def folder(self, *parts: str) -> Path:
         """The data folder, or one inside it, made on demand and closed to other users."""
         path = self.home.expanduser()
@@ -146,6 +153,12 @@ class Settings(BaseSettings):
             path /= part
             path.mkdir(mode=0o700, exist_ok=True)
         return path
+
+
+@cache
+def _with_key(name: str) -> type[Settings]:
+    field: dict[str, Any] = {name: (SecretStr | None, None)}
+    return create_model("Settings", __base__=Settings, **field)
 
 
 def load_settings() -> Settings:

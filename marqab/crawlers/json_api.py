@@ -15,8 +15,7 @@ _ATTEMPTS = _PAGES_WITH_NOTHING_NEW = 3
 
 
 def key_of(settings: Settings, setting: str) -> str:
-    secret = getattr(settings, setting)
-    key = secret.get_secret_value().strip() if secret else ""
+    key = settings.key(setting)
     if not (key and key.isascii() and key.isprintable()):
         raise PlatformError(
             Outcome.NOT_SET_UP,

@@ -55,7 +55,7 @@ class Http:
 
     # Takes the settings, and has `collect(visit)` and `close()`.
     client: Callable[..., Any]
-    # The setting that holds its key, if it needs one.
+    # Its key, if it needs one: "forum_key" is MARQAB_FORUM_KEY, and `settings.key` reads it.
     key: str | None = None
     # The key reaches only the team's own accounts, and the client has `serves(visit)`.
     own_only: bool = False
@@ -74,7 +74,7 @@ class Http:
         return self.mirrors_deletions or bool(self.kept_for)
 
     def has_key(self, settings: "Settings") -> bool:
-        return not self.key or bool(getattr(settings, self.key))
+        return not self.key or bool(settings.key(self.key))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -215,6 +215,15 @@ class Visit:
             self.report.outcome = Outcome.LIMIT
         return True
 
+    def read_list(self, listed: Iterable[tuple[Capture, Found | None]]) -> None:
+        """Keeps an API's posts, each with its thread, and asks for no more than are wanted."""
+        for post, found in listed:
+            if self.list_post(post.id, post.created_at, found):
+                self.keep([post])
+            if self.listed_enough:
+                break
+        self.judge_list()
+
     @property
     def listed_enough(self) -> bool:
         enough = _OLD_IN_A_ROW_IF_RANKED if self.report.ordering == RANKED else _OLD_IN_A_ROW

@@ -168,7 +168,7 @@ def _watch_state(
     connection: Connection, job: Any, report: Report, due_at: datetime | None
 ) -> dict[str, Any]:
     outcome, is_root = report.outcome, job.thread == ROOT
-    verdict = {"outcome": outcome, "message": report.message or None}
+    verdict: dict[str, Any] = {"outcome": outcome, "message": report.message or None}
     if outcome in _BLOCKS:
         return verdict | {"status": "blocked"}
     telling = (
@@ -184,7 +184,11 @@ def _watch_state(
         return failure | {"status": "failed"}
     if is_root and due_at:
         interval = (due_at - now()).total_seconds()
-        return verdict | {"status": "ok", "last_ok_at": now(), "interval_seconds": interval}
+        verdict |= {"status": "ok", "last_ok_at": now(), "interval_seconds": interval}
+        if outcome is Outcome.LIMIT and job.visited_at:
+            missed = Message("The list no longer reached back to the last visit.")
+            verdict |= {"status": "partial", "message": missed}
+        return verdict
     recovered = outcome.ok and job.status == "failed"
     return verdict | {"status": "ok", "last_ok_at": now()} if recovered else {}
 

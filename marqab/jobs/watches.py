@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import count
 from urllib.parse import urlsplit
 
@@ -22,6 +22,14 @@ from marqab.translation import Message
 
 PRIORITIES = tuple(revisits.SHORTEST_INTERVAL)
 _BY_HAND = "paused"
+# A watch that is due may wait this long behind others, or longer if the budget stretches it.
+_PATIENCE = timedelta(hours=1)
+_NOT_RUNNING = {
+    "status": "partial",
+    "outcome": "not_running",
+    "message": None,
+    "advice": "Start `marqab serve`, or whichever collector takes this platform.",
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,7 +40,7 @@ class WatchStatus:
     url: str
     priority: str
     paused: bool
-    # waiting, ok, partial (some threads fail), blocked, failed or paused.
+    # waiting, ok, partial (it is missing posts), blocked, failed or paused.
     status: str
     # running, queued, or None between visits.
     activity: str | None
@@ -151,13 +159,17 @@ def _status(
     facts["advice"] = facts["outcome"] and Outcome(facts["outcome"]).advice(watch.platform)
     queued = watch.due_at and watch.due_at <= now() and not (watch.paused or pause)
     facts["activity"] = "running" if watch.running else "queued" if queued else None
+    wanted = _interval(watch.priority)
+    if queued and watch.due_at and watch.status == "ok" and not watch.running:
+        waited = now() - max(watch.due_at, watch.served_at or watch.due_at)
+        if waited > max(_PATIENCE, timedelta(seconds=wanted * stretch)):
+            facts |= _NOT_RUNNING
     if watch.paused:
         facts |= {"status": "paused", "next_run_at": None, "advice": None}
     elif pause:
         facts |= {"outcome": pause.outcome, "message": pause.message, "advice": pause.advice}
         facts["status"] = "paused" if pause.outcome == _BY_HAND else "blocked"
         facts["next_run_at"] = pause.until and max(pause.until, watch.next_run_at or pause.until)
-    wanted = _interval(watch.priority)
     facts |= {"interval_seconds": round(wanted), "revisit_seconds": round(wanted * stretch)}
     share = min(1.0, watch.collected / watch.advertised) if watch.advertised else None
     return WatchStatus(**facts, coverage=share)

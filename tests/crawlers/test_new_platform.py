@@ -27,6 +27,7 @@ def test_a_platform_in_one_file_is_collected_named_and_imported(site, sqlite_sto
     code = code.replace("https://api.forum.example", site.address)
     Path("added/forum/declaration.py").write_text(code, "utf-8")
     site.pages["/topics/7"] = 200, {}, {"7": "موضوع للنقاش", "8": "رد على الموضوع"}
+    Path(".env").write_text("MARQAB_FORUM_KEY=forum-key-0123", "utf-8")
     configure(request_budget='{"forum": 50}')
     done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, encoding="utf-8")
     assert "The Forum forum ('forum', '7', None)" in done.stdout, done.stderr

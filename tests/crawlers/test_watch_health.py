@@ -61,6 +61,19 @@ def test_articles_that_always_fail_are_given_up_only_after_days(site, store, pap
     assert (paper().status, len(paper.shelf)) == ("ok", 6)
 
 
+def test_no_collector_and_a_feed_that_overflowed_meanwhile_both_show(site, store, paper, clock):
+    paper()
+    clock(hours=3)
+    watch = watches.get_watch(store, store.settings, "paper")
+    assert (watch.status, watch.outcome) == ("partial", "not_running")
+    site.pages["/latest"] = rss({f"/a?n={n}": time.time() + 3600 for n in range(10)})
+    watch = paper()
+    assert (watch.status, watch.outcome) == ("partial", "limit")
+    assert translate("ar", watch.message) != watch.message
+    clock(minutes=30)
+    assert paper().status == "ok"
+
+
 def test_a_maintenance_page_is_neither_a_feed_nor_an_article(site, paper, clock):
     paper()
     stored = len(paper.shelf)

@@ -1,5 +1,6 @@
 """A team's own Page, through the Graph API."""
 
+from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from marqab.crawlers.facebook import api_parser, urls
@@ -7,6 +8,7 @@ from marqab.crawlers.graph_api import GraphApi
 from marqab.crawlers.shapes import Node, id_at, text_at
 from marqab.crawlers.target import Found, path_parts, query_of
 from marqab.crawlers.visit import Visit
+from marqab.post import Capture
 
 _POST = (
     "id,message,message_tags,created_time,from,shares,reactions.limit(0).summary(1),"
@@ -24,7 +26,10 @@ class PageApi(GraphApi):
 
     def collect(self, visit: Visit) -> None:
         page = self._own_page(visit)
-        self._thread(visit, page) if visit.target.kind == "post" else self._list(visit, page)
+        if visit.target.kind == "post":
+            self._thread(visit, page)
+        else:
+            visit.read_list(self._listed(visit, page))
 
     def _own_page(self, visit: Visit) -> Node:
         url = urlsplit(visit.target.url)
@@ -42,18 +47,13 @@ class PageApi(GraphApi):
         )
         return next(own, {})
 
-    def _list(self, visit: Visit, page: Node) -> None:
+    def _listed(self, visit: Visit, page: Node) -> Iterator[tuple[Capture, Found]]:
         size = str(min(visit.limit, 100))
         for answer in self.edge(visit, page, f"{page['id']}/posts", _POST, limit=size):
             posts = api_parser.parse([answer]).captures.values()
             visit.report.gaps += len(answer["data"]) - len(posts)
             for post in posts:
-                found = Found(urls.thread_target(post.id, None, visit.target.key), post.replies)
-                if visit.list_post(post.id, post.created_at, found):
-                    visit.keep([post])
-            if visit.listed_enough:
-                break
-        visit.judge_list()
+                yield post, Found(urls.thread_target(post.id, None, visit.target.key), post.replies)
 
     def _thread(self, visit: Visit, page: Node) -> None:
         answer = self.node(visit, page, f"{page['id']}_{visit.target.key}", _POST)

@@ -38,17 +38,7 @@ class InstagramApi(GraphApi):
             yield from posts
 
     def _list(self, visit: Visit, page: Node) -> None:
-        for post in self._posts(visit, page):
-            found = (
-                Found(Target("instagram", "post", post.url, post.id), post.replies)
-                if post.url
-                else None
-            )
-            if visit.list_post(post.id, post.created_at, found):
-                visit.keep([post])
-            if visit.listed_enough:
-                break
-        visit.judge_list()
+        visit.read_list((post, _thread_of(post)) for post in self._posts(visit, page))
 
     def _find(self, visit: Visit, page: Node) -> Capture | None:
         """A listed post has its id. One given by its address is looked for among the account's."""
@@ -80,3 +70,7 @@ class InstagramApi(GraphApi):
             if visit.caught_up():
                 break
         visit.judge_thread()
+
+
+def _thread_of(post: Capture) -> Found | None:
+    return Found(Target("instagram", "post", post.url, post.id), post.replies) if post.url else None

@@ -15,6 +15,7 @@ from marqab.settings import Settings
 from marqab.translation import Message
 
 _MOST_COMMENT_PAGES, _MOST_SITEMAPS, _API_PAGE = 200, 3, 100
+_SHORTEST_FEED = 10
 _COMMENT_PAGE = re.compile(r"/comment-page-\d+|[?&]cpage=\d+|[?&]page=\d+")
 _FRONT_PATH = re.compile(r"(/(ar|fr|en|arabic))?(/home|/index\.(php|html?))?/?")
 _LIST_ADDRESS = re.compile(
@@ -70,6 +71,10 @@ class NewsSites:
             items = [(item.target.written, item) for item in feed]
         for changed, item in items:
             visit.list_post(item.target.key, changed, item)
+        # A feed holds only its latest few, so if all are new, others have dropped off its end.
+        is_new = [visit.since and changed and changed > visit.since for changed, _ in items]
+        if len(items) >= _SHORTEST_FEED and all(is_new):
+            visit.report.outcome = Outcome.LIMIT
         return True
 
     def _sitemap_articles(self, visit: Visit, page: Page) -> list[lists.Listed] | None:

@@ -67,13 +67,10 @@ class XApi(JsonApi):
         target, own = visit.target, visit.target.kind == "account"
         replies = "" if target.url.endswith("/with_replies") else " -is:reply"
         query = f"from:{target.key} -is:retweet{replies}" if own else target.key
-        for post in self._search(visit, query, visit.limit):
-            found = Found(urls.post_target(post.id), post.replies) if own or post.replies else None
-            if visit.list_post(post.id, post.created_at, found):
-                visit.keep([post])
-            if visit.listed_enough:
-                break
-        visit.judge_list()
+        visit.read_list(
+            (post, Found(urls.post_target(post.id), post.replies) if own or post.replies else None)
+            for post in self._search(visit, query, visit.limit)
+        )
 
     def _thread(self, visit: Visit, root_id: str) -> None:
         report = visit.report
