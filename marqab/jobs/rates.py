@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import UTC, tzinfo
-from typing import Any, cast
+from typing import Any
 
 from marqab.classifiers.card import BUNDLED, ModelCard, load_card
 from marqab.errors import MarqabError
@@ -49,7 +49,7 @@ class RateReport:
         measured = self._card.measured.get("identity_hate", {})
         for row in rows:
             if (found := measured.get(value_of(row, split))) and self._card.name in row["models"]:
-                cast(dict, row)["measured"] = asdict(found)
+                row["measured"] = asdict(found)
 
 
 def ranked(rows: list[Rate], figure: str | None) -> list[Rate]:

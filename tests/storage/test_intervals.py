@@ -52,6 +52,15 @@ def test_copies_do_not_make_a_flat_period_a_rise(store):
     assert migrants["low"] < 0.01 < share(40, 1040)[1]
 
 
+def test_harmless_copies_do_not_make_a_flat_period_a_fall(sqlite_store):
+    put(sqlite_store, *texts(0, 950), *(post(f"c{n}", CAMPAIGN) for n in range(1000)))
+    put(sqlite_store, *texts(950, 50), label="hate")
+
+    row = totals(sqlite_store, Filters())
+
+    assert row["hate_rate"] == 0.025 and share(50, 1001)[2] <= row["high"] + 1e-9 < 0.1
+
+
 def test_a_shared_hashtag_or_link_does_not_make_copies():
     tags = "#معا_من_أجل_بلد_أفضل_للجميع https://www.youtube.com/watch?v=a"
     rows = [to_row(post(n, f"{each.text} {tags}")) for n, each in enumerate(texts(0, 200))]

@@ -13,6 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from marqab.intervals import Z
+
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
@@ -136,19 +138,27 @@ def design_effects(
     surely = seen / (1 + thinning * np.sqrt(2 * (1 - free) / free))
     surely[over_flagged(own.sampled_in_thread) / 2 < _FEWEST_OWN_PAIRS] = 1
     threads = np.maximum(1 + correlation * mates, np.minimum(surely, 1 + mates))
-    # Nor can posts tell more than their different texts do.
-    repeats = over_all(members.weight * everyone.copies / (everyone.copies + members.weight))
-    # A sum of fractions depends on their order, and an interval must not.
-    repeats = repeats.round(6)
-    copies = np.maximum(
-        covariance(everyone.copies, own.copies), posts / np.maximum(posts - repeats, 1) - 1
-    )
     cluster = everyone.copies + members.weight
     surplus = np.where(everyone.copies > 0, members.weight * (1 - 1 / cluster), 0)
+    # A sum of fractions depends on their order, and an interval must not.
     posts_once = np.maximum(posts - over_all(surplus).round(6), 1)
     part_once = np.clip(part - over_flagged(surplus[flagged]).round(6), 0, posts_once)
-    effect = np.minimum(threads + copies, posts)
-    return Effects(effect, correlation, np.minimum(threads, posts_once), posts_once, part_once)
+    once = np.minimum(threads, posts_once)
+    copies = np.maximum(covariance(everyone.copies, own.copies), 0)
+    # Harmless copies thin a rate out, and the next ones may be hateful. So the interval reaches as
+    # high as it would with each text counted once.
+    reaching = posts / _size_to_reach(rate, part_once / posts_once, posts_once / once)
+    effect = np.maximum(threads + copies, np.where(posts_once < posts, reaching, 1))
+    return Effects(np.minimum(effect, posts), correlation, once, posts_once, part_once)
+
+
+def _size_to_reach(rate: Floats, other: Floats, size: Floats) -> Floats:
+    """The most posts for which the interval of `rate` is as high as that of `other` in `size`."""
+    margin = Z * np.sqrt(other * (1 - other) * size + Z**2 / 4)
+    high = (other * size + Z**2 / 2 + margin) / (size + Z**2)
+    reaching = Z**2 * high * (1 - high) / np.maximum(high - rate, 1e-12) ** 2
+    # Nor can posts tell more than their different texts do.
+    return np.clip(reaching, 1, size)
 
 
 def _correlation(
