@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter
 
+from marqab.alerts.vitals import vitals
 from marqab.web.access.guards import ANYONE
 from marqab.web.dependencies import StoreDep
 
@@ -10,6 +11,7 @@ router = APIRouter(tags=["operations"])
 
 @router.get("/healthz", dependencies=[ANYONE])
 def health(store: StoreDep) -> dict[str, str]:
-    """200 while the server can reach its database and its disk has room, and 503 otherwise."""
+    """200 while the database answers, the disk has room and alerts run, and 503 otherwise."""
     store.check_health()
+    vitals(store).check()
     return {"status": "ok"}
