@@ -58,6 +58,8 @@ class _Mailbox:
         self.url = f"mailto://127.0.0.1:{port}?from=marqab@example.org&to=team@example.org"
 
     async def handle_RCPT(self, server, session, envelope, address, options):
+        if self.refusals.get(address) == "hang up":
+            server.transport.close()
         if address not in self.refusals:
             envelope.rcpt_tos.append(address)
         return self.refusals.get(address, "250 OK")

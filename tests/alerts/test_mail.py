@@ -39,6 +39,21 @@ def test_a_refused_recipient_is_named_and_the_others_get_each_message_once(any_s
     assert (shown["recipients"], shown["error"]) == ([ONE, TWO], None)
 
 
+def test_no_odd_address_keeps_a_message_from_those_after_it(scene, mailbox):
+    mailbox.refusals[GONE] = "hang up"
+    channel(scene, mailbox.url, recipients=[f"{GONE}؛ \u200f{ONE}\u200e", "desk@مثال.مصر"])
+    channel(scene, f"{mailbox.url},علي@example.org&cc={TWO}", "in the URL")
+    scene.threat()
+    scene.look()
+    deliver(scene)
+    received = {mail["To"] for mail in mailbox.messages}
+    assert received == {ONE, TWO, "team@example.org", "desk@xn--mgbh0fb.xn--wgbh1c"}
+    assert describe_channels(scene.store)[1]["refused"] == [GONE]
+    for wrong in ("علي@example.org", "mailto:a@example.org", "a@example..org"):
+        with pytest.raises(MarqabError, match="not an e-mail address"):
+            change_channel(scene.store, "team", {"recipients": [wrong]})
+
+
 def test_a_deferred_recipient_holds_up_nobody_and_catches_up_in_order(scene, mailbox, monkeypatch):
     monkeypatch.setattr(delivery, "FIRST_RETRY", timedelta(minutes=5))
     mailbox.refusals |= {ONE: "450 Greylisted", TWO: "550 Relaying denied"}

@@ -4,13 +4,17 @@ import re
 import smtplib
 import ssl
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
+from unicodedata import category
 
 from marqab.errors import MarqabError
 from marqab.translation import Message
 
 TIMEOUT = 10
-_ADDRESS = re.compile(r"[^\s@<>,;]+@[^\s@<>,;]+")
+# SMTP's code for a server that closes the connection.
+HUNG_UP = 421
+_ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)*", re.ASCII)
 
 
 class RecipientError(MarqabError):
@@ -31,10 +35,18 @@ def addresses(service: Any) -> list[str]:
 
 
 def checked_addresses(typed: Iterable[str]) -> tuple[str, ...]:
-    parts = [part for text in typed for part in re.split(r"[\s,;،]+", text) if part]
-    if wrong := [part for part in parts if not _ADDRESS.fullmatch(part)]:
-        raise ValueError(Message("{text!r} is not an e-mail address.", text=wrong[0]))
-    return tuple(dict.fromkeys(parts))
+    # An address copied out of Arabic text often brings invisible direction marks with it.
+    visible = "".join(letter for letter in " ".join(typed) if category(letter) != "Cf")
+    parts = re.findall(r"[^\s,;،؛]+", visible)
+    return tuple(dict.fromkeys(map(_checked_address, parts)))
+
+
+def _checked_address(typed: str) -> str:
+    user, _, domain = typed.partition("@")
+    with suppress(UnicodeError):
+        if _ADDRESS.fullmatch(address := f"{user}@{domain.encode('idna').decode().lower()}"):
+            return address
+    raise ValueError(Message("{text!r} is not an e-mail address.", text=typed))
 
 
 def address_to(service: Any, recipient: str) -> None:
@@ -86,7 +98,13 @@ def _rehearse(service: Any, recipient: str) -> None:
             raise MarqabError("The mail server asks for encryption, or a user name and password.")
         if code >= 400:
             raise MarqabError("The mail server refused the sender (code {code}).", code=code)
-        code, _ = smtp.rcpt(recipient)
+        try:
+            code, _ = smtp.rcpt(recipient)
+        except UnicodeEncodeError:
+            raise RefusedError("{text!r} is not an e-mail address.", text=recipient) from None
+        except smtplib.SMTPServerDisconnected:
+            # Some servers hang up on an address that they will not take.
+            code = HUNG_UP
     if code >= 400:
         error = RefusedError if code >= 500 else RecipientError
         raise error(Message("The mail server refused a recipient (code {code}).", code=code))
