@@ -22,7 +22,7 @@ _DEFAULTS: dict[str, Any] = {
     "parts": [],
     "model": None,
 }
-_INTERNAL = ("key", "portions")
+_INTERNAL = ("key", "portions", "withheld", "seen_since")
 
 
 class Wording(Phrases):
@@ -42,6 +42,8 @@ class Wording(Phrases):
         return min(alert.findings, key=lambda finding: finding.ended)
 
     def detail(self, finding: Finding) -> str:
+        if finding.withheld:
+            return self.say(Message("Its figures count other watches too, and are not shown."))
         return self.joined(finding.detail(self))
 
     def brief(self, alert: Alert) -> tuple[str, str]:
@@ -90,6 +92,8 @@ def as_json(alert: Alert, wording: Wording, site: str = "", words: bool = True) 
         path = posts_path(finding)
         fields = {name: x for name, x in finding.stored().items() if name not in _INTERNAL}
         said = {"detail": wording.detail(finding), "period": wording.period(finding)}
+        if finding.withheld:
+            fields |= {"count": None, "total": None, "figures": {}, "parts": []}
         findings.append(_DEFAULTS | fields | said | {"posts_url": path and site + path})
     names = ("id", "uid", "state", "kinds", "watches", "opened_at", "updated_at", "resolved_at")
     head = msgspec.to_builtins({name: getattr(alert, name) for name in names})

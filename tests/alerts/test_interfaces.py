@@ -1,10 +1,12 @@
 """The API, the feed and the command line."""
 
 import json
+import re
 
 import feedparser
 import lxml.html
 
+from marqab.alerts.evaluator import Evaluator
 from marqab.alerts.rules import change_rule
 from marqab.storage.collection.tags import set_tags
 from tests.alerts.conftest import rule
@@ -45,6 +47,7 @@ def test_a_surge_links_to_exactly_its_posts(scene, site):
 
 
 def test_a_watchs_feed_has_only_its_own_part_of_a_pooled_alert(scene, site):
+    scene.now = scene.now.replace(minute=0, second=0)
     scene.history(watches=("alpha",))
     scene.traffic(0.5, 0.4, hourly=60, watches=("beta",))
     scene.traffic(1, 0.4, hourly=100, watches=("alpha",))
@@ -54,11 +57,15 @@ def test_a_watchs_feed_has_only_its_own_part_of_a_pooled_alert(scene, site):
     (alert,) = scene.look()
     assert alert.watches == ["alpha", "beta"]
     feed = site.client().get("/feeds/alerts.atom?watch=beta").text
-    assert (
-        "12 of 30 posts" in feed
-        and "alpha" not in feed
-        and f"{alert.findings[0].count} of" not in feed
-    )
+    assert "12 of 30 posts" in feed and f"{alert.findings[0].count} of" not in feed
+    assert "alpha" not in feed and "usual" not in feed
+
+    scene.traffic(48, 0.1, ago=15, hourly=10, watches=("beta",), live=False)
+    scene.put(scene.post(ago=0.2, watches=("alpha",)))
+    scene.evaluator = Evaluator(scene.store)
+    scene.look()
+    feed = site.client().get("/feeds/alerts.atom?watch=beta").text
+    assert re.search(r"a usual (9|10)\.\d% over 480 earlier", feed)
 
 
 def test_a_rise_against_one_group_is_found_and_named_when_hate_is_steady(any_scene, any_site):

@@ -86,3 +86,15 @@ def test_every_kind_that_the_release_raised_keeps_its_fields_and_ends(scene, sit
     scene.now = datetime.fromisoformat(released[-1]["updated_at"]) + timedelta(days=1)
     scene.look()
     assert list_alerts(scene.store, resolved=False) == []
+
+
+def test_a_watchs_feed_withholds_the_figures_that_the_release_pooled(scene, site):
+    first = json.loads(Path(__file__).with_name("released.json").read_text("utf-8"))[0]
+    pooled = {"watches": ["news", "sport"]}
+    findings = [first["findings"][-1] | pooled | {"count": 7707}]
+    times = {"id": 0, "opened_at": scene.now, "updated_at": scene.now}
+    with scene.store.write() as connection:
+        stored.save_alert(connection, first | pooled | times | {"findings": findings})
+    whole, own = (site.client().get(f"/feeds/alerts.atom?watch={x}").text for x in ("", "sport"))
+    assert "7,707" in whole and "7,707" not in own and "news" not in own
+    assert "matched in sport" in own

@@ -15,8 +15,9 @@ Floats = NDArray[np.float64]
 BIN_SECONDS = 300
 HOUR = 3600 // BIN_SECONDS
 DAY = 24 * HOUR
-# Alarms closer together than this are one event.
-QUIET = 2 * HOUR
+# Alarms closer together than this are one event, unless the posts between them were clearly calm
+# for `CALM` or longer.
+QUIET, CALM = 2 * HOUR, 8
 # The rates that are always followed. A dialect's is out of its own posts. A category's is out of
 # all posts, and so is that of each group that is added to these.
 SERIES = ("all", *ARABIC_DIALECTS, *CATEGORIES)

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from marqab.alerts.detection.baseline import Baseline
-from marqab.alerts.detection.counts import QUIET, SERIES, Counts, Floats, by_bin
-from marqab.alerts.detection.evidence import evidence_by_bin
+from marqab.alerts.detection.counts import CALM, HOUR, QUIET, SERIES, Counts, Floats, Ints, by_bin
+from marqab.alerts.detection.evidence import LIFT, evidence_by_bin
 
 THRESHOLDS = {"low": 10.0, "normal": 7.5, "high": 5.5}
 # Each dialect, category and group is one more chance to be wrong, so each needs a higher score.
@@ -24,6 +24,8 @@ HIGH_RATE, HIGH_RATE_PENALTY = (0.03, 0.1), (0.0, 0.4)
 FILLING_PENALTY = 1.0
 # A period 1% longer must fit this many percent better, or one stray post could add an hour.
 LENGTH_PENALTY = 0.05
+# The log likelihood ratio, of the usual rate to a surge's, that makes a stretch clearly calm.
+CLEARLY_CALM = 15.0
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,8 @@ class Surge:
     # The series in alarm. The period is that of the first.
     series: tuple[str, ...]
 
-    def touches(self, other: "Surge") -> bool:
-        return self.start <= other.last + QUIET and other.start <= self.last + QUIET
+    def touches(self, other: "Surge", gap: int = QUIET) -> bool:
+        return self.start <= other.last + gap and other.start <= self.last + gap
 
 
 def detect(
@@ -61,22 +63,24 @@ def detect(
     total = np.cumsum(evidence, axis=0)
     highest = (total - np.minimum.accumulate(np.minimum(total, 0))).max(axis=0)
     general: list[Surge] = []
-    against_groups: list[Surge] = []
+    groups: list[Surge] = []
     for column in np.flatnonzero(highest >= thresholds):
         counts = np.column_stack([window.posts[:, column], window.hate[:, column]])
         rows = np.column_stack([evidence[:, column], by_bin(counts, window.bin - origin)])
         name, usual = window.series[column], baseline.rate[column]
-        own = joined(
-            Surge(
-                origin + start,
-                origin + raised,
-                origin + _prolonged(rows, start, last, usual),
-                (name,),
-            )
+        rises = joined(
+            Surge(start, raised, _prolonged(rows, start, last, usual), (name,))
             for start, raised, last in _rises(rows, 0, thresholds[column], usual)
         )
-        (general if name in SERIES else against_groups).extend(own)
-    return _with_parts(general) + against_groups
+        own = [part for rise in rises for part in _parted(rise, rows, thresholds[column], usual)]
+        if name in SERIES:
+            general = _with_parts(general, own, rows[:, 0], thresholds[column])
+        else:
+            groups += own
+    return [
+        Surge(origin + surge.start, origin + surge.raised, origin + surge.last, surge.series)
+        for surge in sorted(general, key=lambda surge: surge.start) + groups
+    ]
 
 
 def joined(surges: Iterable[Surge]) -> list[Surge]:
@@ -92,18 +96,46 @@ def joined(surges: Iterable[Surge]) -> list[Surge]:
     return events
 
 
-def _with_parts(surges: list[Surge]) -> list[Surge]:
-    """A surge is listed as a part of an earlier one in the list that it touches."""
-    events: list[Surge] = []
-    for surge in surges:
-        place = next((i for i, event in enumerate(events) if event.touches(surge)), None)
-        if place is None:
-            events.append(surge)
-        else:
+def _parted(surge: Surge, rows: Floats, threshold: float, usual: float) -> list[Surge]:
+    """The surges on either side of each clear calm in it. Each must raise an alarm by itself."""
+    own = rows[surge.start : surge.last + 1]
+    first, end, (_, posts, hate) = _slices(own, shortest=CALM)
+    _, all_posts, all_hate = own.sum(axis=0)
+    calm = -_binomial_llr(posts, hate, (all_hate - hate) / np.maximum(all_posts - posts, 1), usual)
+    # A stretch that is only less bad than the rest is no calm.
+    calm[_binomial_llr(posts, hate, LIFT * usual, usual) > 0] = 0
+    if not len(calm) or calm.max() < CLEARLY_CALM:
+        return [surge]
+    gap_start, gap_end = (surge.start + int(x[calm.argmax()]) for x in (first, end))
+    parts = []
+    for start, stop in ((surge.start, gap_start), (gap_end, surge.last + 1)):
+        if alarm := next(_alarms(rows[start:stop, 0].tolist(), threshold), None):
+            side = Surge(start, start + alarm[1], stop - 1, surge.series)
+            parts += _parted(side, rows, threshold, usual)
+    return parts or [surge]
+
+
+def _with_parts(
+    events: list[Surge], parts: list[Surge], evidence: Floats, threshold: float
+) -> list[Surge]:
+    """The events, with one more series listed in each that its surges touch.
+
+    A surge that would raise an alarm even without the events' hours is an event of its own.
+    """
+    events, apart, own = list(events), evidence.copy(), []
+    for event in events:
+        apart[max(event.start - HOUR, 0) : event.last + HOUR + 1] = 0
+    for part in parts:
+        touched = [place for place, event in enumerate(events) if event.touches(part, CALM)]
+        if not touched or any(_alarms(apart[part.start : part.last + 1].tolist(), threshold)):
+            own.append(part)
+            continue
+        for place in touched:
             event = events[place]
-            series = tuple(dict.fromkeys(event.series + surge.series))
-            events[place] = Surge(event.start, min(event.raised, surge.raised), event.last, series)
-    return sorted(events, key=lambda event: event.start)
+            raised = min(event.raised, max(part.raised, event.start))
+            series = tuple(dict.fromkeys(event.series + part.series))
+            events[place] = Surge(event.start, raised, event.last, series)
+    return events + own
 
 
 def _thresholds(
@@ -153,13 +185,18 @@ def _likeliest(rows: Floats, threshold: float, usual: float) -> tuple[int, int]:
 
     Only a slice that could raise the alarm by itself is considered.
     """
-    totals = np.vstack([np.zeros(3), np.cumsum(rows, axis=0)])
-    first, end = np.triu_indices(len(totals), 1)
-    evidence, posts, hate = (totals[end] - totals[first]).T
+    first, end, (evidence, posts, hate) = _slices(rows)
     ratio = _binomial_llr(posts, hate, hate / np.maximum(posts, 1), usual)
     ratio /= (end - first) ** LENGTH_PENALTY
     best = np.where(evidence >= min(threshold, evidence.max()), ratio, -np.inf).argmax()
     return int(first[best]), int(end[best])
+
+
+def _slices(rows: Floats, shortest: int = 1) -> tuple[Ints, Ints, Floats]:
+    """The bounds of every slice of `rows`, and for each column the slices' sums."""
+    totals = np.vstack([np.zeros(3), np.cumsum(rows, axis=0)])
+    first, end = np.triu_indices(len(totals), shortest)
+    return first, end, (totals[end] - totals[first]).T
 
 
 def _prolonged(rows: Floats, start: int, last: int, usual: float) -> int:
@@ -179,6 +216,6 @@ def _prolonged(rows: Floats, start: int, last: int, usual: float) -> int:
     return last
 
 
-def _binomial_llr(posts: Floats, hate: Floats, rate: Floats, usual: float) -> Floats:
+def _binomial_llr(posts: Floats, hate: Floats, rate: Floats | float, usual: float) -> Floats:
     rate = np.clip(rate, usual, 1 - 1e-9)
     return hate * np.log(rate / usual) + (posts - hate) * np.log((1 - rate) / (1 - usual))

@@ -29,7 +29,8 @@ def hot_threads(
     n, k = _trailing(window.posts[order, 0], first), _trailing(hate, first)
     likely = np.flatnonzero((k >= replies) & (k >= LEAST_SHARE * n) & (hate > 0))
     hot = np.array([i for i in likely if k[i] / n[i] >= _limit(int(n[i]), *usual)], int)
-    for run in np.split(hot, np.flatnonzero(np.diff(clock[hot]) > QUIET) + 1):
+    between = clock[first[hot[1:]]] - clock[hot[:-1]] - 1
+    for run in np.split(hot, np.flatnonzero(between > QUIET) + 1):
         if len(run):
             limit = _limit(int(n[run[0]]), *usual)
             yield int(thread[run[0]]), int(bin[first[run[0]]]), int(bin[run[-1]]), limit

@@ -58,14 +58,19 @@ class Baselines:
         self._forget()
 
     def load(self, scopes: Mapping[Scope, Collection[int]], now: int) -> None:
+        """As `add`, after forgetting what is stale."""
         period, began = baseline_period(now), time.monotonic()
         if stale := not self._until and (period != self._period or began >= self._stale_at):
             self._period = period
             self._forget()
-        if unread := {scope: ids for scope, ids in scopes.items() if scope not in self._scopes}:
-            self._read(unread, period[0], (self._until or now - GUARD) // HOUR * HOUR)
+        self.add(scopes, now)
         if stale:
             self._stale_at = began + (time.monotonic() - began) / _DUTY
+
+    def add(self, scopes: Mapping[Scope, Collection[int]], now: int) -> None:
+        """Read the history of any that are not in memory."""
+        if unread := {scope: ids for scope, ids in scopes.items() if scope not in self._scopes}:
+            self._read(unread, baseline_period(now)[0], (self._until or now - GUARD) // HOUR * HOUR)
 
     def fit(
         self, stream: Stream, groups: Sequence[str], now: int, alarms: Iterable[Period]

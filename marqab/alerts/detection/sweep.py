@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from marqab.alerts.detection.baseline import Baseline
-from marqab.alerts.detection.counts import Counts, Ints, bin_of, group_series
+from marqab.alerts.detection.counts import Counts, Ints, bin_of, group_of, group_series
 from marqab.alerts.detection.learning import Baselines, Period
 from marqab.alerts.detection.window import Stream, Window
 from marqab.storage.alerts.posts import Membership, Scope, Sighting
@@ -50,6 +50,7 @@ class Sweep:
         alarms: Collection[Period],
     ) -> None:
         self.window, self.cells, self.memberships = window, window.cells, memberships
+        self._baselines, self._alarms = baselines, alarms
         streams = list(self.cells.streams(scopes))
         baselines.load({stream.scope: scopes[stream.scope] for stream, _ in streams}, window.last)
         self.streams = []
@@ -63,6 +64,16 @@ class Sweep:
 
     def streams_in(self, scopes: Collection[Scope]) -> Iterator[FittedStream]:
         return (fitted for fitted in self.streams if fitted.stream.scope in scopes)
+
+    def baseline_in(self, pool: FittedStream, scope: Scope) -> Baseline:
+        """That of one watch's part of a pooled stream, with the pool's series."""
+        ids = [id for id, each in self.memberships.items() if each.within(scope)]
+        self._baselines.add({scope: ids}, self.window.last)
+        groups = list(filter(None, map(group_of, pool.counts.series)))
+        alarms = [x._replace(scope=scope) for x in self._alarms if x.scope == pool.stream.scope]
+        return self._baselines.fit(
+            Stream(scope, pool.stream.model), groups, self.window.last, alarms
+        )
 
     def extract(self, scope: Scope, rows: Ints, start: int, last: int, series: str) -> Extract:
         rows, hateful = self.cells.in_series(self.cells.during(rows, start, last), series)
@@ -78,10 +89,8 @@ class Sweep:
         return Extract(scope, start, last, rows, hateful, posts)
 
     def by_watch(self, whole: Extract, watches: Sequence[str]) -> Iterator[Extract]:
-        """Each watch's part of an extract that pools several, or nothing if it does not."""
-        if whole.scope.watch or len({each.watches for each in self.members(whole.rows)}) < 2:
-            return
-        for watch in watches:
+        """Each watch's part of an extract, or nothing if its scope is one watch."""
+        for watch in () if whole.scope.watch else watches:
             ids = [id for id, each in self.memberships.items() if watch in each.watches]
             yield replace(
                 whole,

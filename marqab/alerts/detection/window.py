@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
 
 import numpy as np
@@ -122,6 +123,8 @@ class Cells:
 class Window:
     cells: Cells
     hateful: list[Sighting]
+    # From this time on, no post is missing from `cells` or `hateful`.
+    whole_since: datetime
     # The newest bin, which may not be over.
     last: int
 
@@ -140,7 +143,8 @@ def read_window(store: Store, start: int, end: int, live: bool) -> Window:
     since, until = time_of(start), time_of(end)
     with store.read() as connection:
         cells = Cells(count_cells(connection, since, until, BIN_SECONDS, live))
-        return Window(cells, hateful_posts(connection, since, until, live, MOST_TEXTS), end - 1)
+        hateful = hateful_posts(connection, since, until, live, MOST_TEXTS)
+    return Window(cells, hateful, hateful[0].time if len(hateful) == MOST_TEXTS else since, end - 1)
 
 
 @cache

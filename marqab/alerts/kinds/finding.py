@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple, Self
 
 import msgspec
@@ -69,6 +70,8 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     ended: bool = False
     # If it pools watches: the same finding in each one alone, for readers who follow only that.
     portions: tuple["Finding", ...] = ()
+    # Its figures count watches that the reader does not follow, and so are not to be shown.
+    withheld: bool = False
 
     def given(self, keys: Collection[str]) -> Self | None:
         """Itself, knowing the `keys` of the findings that rest on its posts. None drops it."""
@@ -77,6 +80,10 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     def continues(self, old: "Finding") -> bool:
         """Whether it is a later sighting of `old`."""
         return self.key == old.key and self.overlaps(old) and not old.ended
+
+    def recounts(self, old: "Finding") -> bool:
+        """Whether this later sighting has every post that belongs to `old`."""
+        return False
 
     def merged(self, new: Self) -> Self:
         """Itself, brought up to date by a later sighting."""
@@ -183,16 +190,34 @@ class RecomputedFinding(Finding, frozen=True, kw_only=True):
     hold = timedelta(seconds=QUIET * BIN_SECONDS)
 
     model: str | None = None
+    # What `count` is out of, if it is a rate.
+    total: int | None = None
+    # The look that found it had every post from this time on.
+    seen_since: datetime | None = None
 
     def continues(self, old: Finding) -> bool:
         return self.key == old.key and self.overlaps(old)
 
+    def recounts(self, old: Finding) -> bool:
+        return self.seen_since is not None and self.seen_since <= old.onset
+
     def merged(self, new: Self) -> Self:
-        # As the window moves on it sees less of an old event, which is no reason to revise it.
-        if new.last > self.last or new.count > self.count:
-            watches = tuple(sorted({*self.watches, *new.watches}))
-            return replace(new, key=self.key, onset=min(self.onset, new.onset), watches=watches)
-        return self
+        if new.recounts(self):
+            onset, revised = new.onset, _extent(new) != _extent(self)
+        else:
+            # As the window moves on it sees less of an old event, which is no reason to revise it.
+            onset, revised = (
+                min(self.onset, new.onset),
+                new.last > self.last or new.count > self.count,
+            )
+        if not revised:
+            return self
+        # A watch that has been told of it must still hear of its end.
+        left = tuple(old for old in self.portions if not share_any(old.watches, new.watches))
+        watches = tuple(sorted({*self.watches, *new.watches}))
+        return replace(
+            new, key=self.key, onset=onset, watches=watches, portions=new.portions + left
+        )
 
     def hate_in_period(self) -> dict[str, str]:
         """A `posts_query` for the hate in its scope and period."""
@@ -206,6 +231,9 @@ class Sign(NamedTuple):
 
     finding: Finding
     posts: tuple[int, ...] = ()
+
+
+_extent = attrgetter("start", "last", "count", "total")
 
 
 def main_groups(posts: Sequence[Sighting]) -> tuple[str, ...]:

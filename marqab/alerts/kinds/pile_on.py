@@ -178,10 +178,9 @@ class PileOnRule(WindowRule):
 
         members = {post.pk: sweep.memberships[post.scope] for post in burst}
         whole = finding(burst, self.watches_of(members.values()))
-        pooled = whole.watches if len({each.watches for each in members.values()}) > 1 else ()
         portions = tuple(
             finding([post for post in burst if watch in members[post.pk].watches], (watch,))
-            for watch in pooled
+            for watch in whole.watches
         )
         return Sign(replace(whole, portions=portions), tuple(members))
 

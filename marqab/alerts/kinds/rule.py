@@ -149,6 +149,7 @@ class WindowRule(Rule):
                 "last": time_of(part.last + 1),
                 "count": cells.size(part.hateful),
                 "total": cells.size(part.rows),
+                "seen_since": sweep.window.whole_since,
             }
             return make(part, fields)
 

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple
-from typing import Annotated, Any, Literal
+from datetime import timedelta
+from typing import Annotated, Any, Literal, Self
 
 import msgspec
 from pydantic import Field, field_validator
 
-from marqab.alerts.detection.counts import SERIES, group_of, group_series
+from marqab.alerts.detection.counts import BIN_SECONDS, CALM, SERIES, group_of, group_series
 from marqab.alerts.detection.cusum import Surge, detect
 from marqab.alerts.detection.learning import Period
 from marqab.alerts.detection.sweep import Extract, FittedStream, Sweep
@@ -24,6 +24,7 @@ from marqab.storage.groups import list_groups
 from marqab.storage.store import Store
 from marqab.translation import N_, Message, at
 
+_CALM = timedelta(seconds=CALM * BIN_SECONDS)
 _SERIES_NAMES = {
     "all": N_("All posts"),
     "msa": N_("Standard Arabic"),
@@ -44,7 +45,8 @@ _SERIES_NAMES = {
 
 
 class SurgeFigures(msgspec.Struct, frozen=True):
-    usual: float
+    # None for a watch's part of a pooled surge, until that watch has learnt its own.
+    usual: float | None
     baseline_posts: int
     political: int
 
@@ -63,14 +65,36 @@ class SurgeFinding(RecomputedFinding, frozen=True, kw_only=True):
     design_effect: float = 1
     figures: SurgeFigures
 
+    @property
+    def is_political(self) -> bool:
+        return self.figures.political > self.count / 2
+
+    def continues(self, old: Finding) -> bool:
+        if not isinstance(old, SurgeFinding) or (self.rule, self.scope) != (old.rule, old.scope):
+            return False
+        # Which series leads can change: a part may rise first, or be the last left in the window.
+        left_over = self.series in old.parts and self.last <= old.last + self.hold
+        return (old.series in self.parts or left_over) and self.overlaps(old)
+
+    def recounts(self, old: Finding) -> bool:
+        return isinstance(old, SurgeFinding) and old.series in self.parts and super().recounts(old)
+
+    def merged(self, new: Self) -> Self:
+        return super().merged(new) if self.series in new.parts else self
+
     def joins(self, other: Finding) -> bool:
-        return self.watches == other.watches
+        same_sort = isinstance(other, SurgeFinding) and self.is_political == other.is_political
+        return same_sort and self.watches == other.watches
+
+    def overlaps(self, other: Finding) -> bool:
+        # The detector has already joined the rises that are one surge.
+        return self.onset - other.last < _CALM and other.onset - self.last < _CALM
 
     def unusual_period(self) -> Period:
         return Period(self.scope, self.onset, self.last)
 
     def title(self, words: Phrases, scope: str) -> Message:
-        if self.figures.political > self.count / 2:
+        if self.is_political:
             return Message("Political hostility is surging in {scope}", scope=scope)
         if self.ground and not self.against:
             what = series_name(words, self.ground)
@@ -78,15 +102,18 @@ class SurgeFinding(RecomputedFinding, frozen=True, kw_only=True):
         return Message("Hate is surging in {scope}", scope=scope)
 
     def detail(self, words: Phrases) -> Sequence[Message]:
-        rise = Message(
-            "{count:,} of {total:,} posts were flagged as hate ({rate}), against a usual {usual} "
-            "over {earlier:,} earlier posts.",
-            count=self.count,
-            total=self.total,
-            rate=words.rate(*share(self.count, self.total, self.design_effect)),
-            usual=words.percent(self.figures.usual),
-            earlier=self.figures.baseline_posts,
-        )
+        rate = words.rate(*share(self.count, self.total, self.design_effect))
+        flagged: dict[str, Any] = {"count": self.count, "total": self.total, "rate": rate}
+        if self.figures.usual is None:
+            rise = Message("{count:,} of {total:,} posts were flagged as hate ({rate}).", **flagged)
+        else:
+            rise = Message(
+                "{count:,} of {total:,} posts were flagged as hate ({rate}), against a usual "
+                "{usual} over {earlier:,} earlier posts.",
+                **flagged,
+                usual=words.percent(self.figures.usual),
+                earlier=self.figures.baseline_posts,
+            )
         lines = [self._named(words, rise), words.kinds_of_hate(self.count, self.figures.political)]
         if others := [series_name(words, part) for part in self.parts if part != self.series]:
             lines.append(Message("Also up: {parts}.", parts=others))
@@ -95,7 +122,7 @@ class SurgeFinding(RecomputedFinding, frozen=True, kw_only=True):
     def brief(self, words: Phrases) -> tuple[str, Sequence[Message]]:
         line = Message(
             "usually {usual} · {count:,} of {total:,} posts · {interval}",
-            usual=words.percent(self.figures.usual),
+            usual=words.percent(self.figures.usual or 0),
             count=self.count,
             total=self.total,
             interval=words.interval(*share(self.count, self.total, self.design_effect)[1:]),
@@ -105,7 +132,7 @@ class SurgeFinding(RecomputedFinding, frozen=True, kw_only=True):
     def stats(self, words: Phrases) -> Sequence[tuple[Message, str]]:
         return [
             (Message("Flagged in this period"), words.percent(self.count / self.total)),
-            (Message("Usual rate"), words.percent(self.figures.usual)),
+            (Message("Usual rate"), words.percent(self.figures.usual or 0)),
             (Message("Posts assessed"), words.number(self.total)),
         ]
 
@@ -185,23 +212,25 @@ class SurgeRule(WindowRule):
                 yield self._sign(sweep, fitted, surge)
 
     def _sign(self, sweep: Sweep, fitted: FittedStream, surge: Surge) -> Sign:
-        series, scope, baseline = surge.series[0], fitted.stream.scope, fitted.baseline
+        series, scope = surge.series[0], fitted.stream.scope
         column, group = fitted.counts.series.index(series), group_of(series)
-        usual = float(baseline.rate[column]), int(baseline.posts[column])
-        correlation = float(baseline.correlation[column])
 
         def make(part: Extract, fields: dict[str, Any]) -> Finding:
+            is_whole = part.scope == scope
+            baseline = fitted.baseline if is_whole else sweep.baseline_in(fitted, part.scope)
+            usual = float(baseline.rate[column]) if baseline.ready[column] else None
+            earlier, correlation = int(baseline.posts[column]), float(baseline.correlation[column])
             if group:
                 fields["against"] = (group,)
             return SurgeFinding(
                 **fields,
-                key=f"surge/{self.name}/{astuple(scope)}{group or ''}",
+                key=f"surge/{self.name}/{scope.watch or ''}/{series}/{surge.start}",
                 model=fitted.stream.model,
                 series=series,
-                parts=surge.series,
+                parts=surge.series if is_whole else (series,),
                 design_effect=1 + (sweep.cells.thread_size(part.rows) - 1) * correlation,
                 ground=_main_ground(part.posts),
-                figures=SurgeFigures(*usual, political=sweep.cells.political(part.hateful)),
+                figures=SurgeFigures(usual, earlier, sweep.cells.political(part.hateful)),
             )
 
         whole = sweep.extract(scope, fitted.rows, surge.start, surge.last, series)

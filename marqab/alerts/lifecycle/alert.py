@@ -68,4 +68,7 @@ def _within(whole: Finding, watches: Collection[str]) -> Iterator[Finding]:
     for finding in whole.portions or (whole,):
         if finding.concerns_everyone or share_any(finding.watches, watches):
             own = tuple(watch for watch in finding.watches if watch in watches)
-            yield msgspec.structs.replace(finding, key=whole.key, watches=own, ended=whole.ended)
+            if own != finding.watches:
+                # Marqab 0.1 pooled watches without keeping each one's part.
+                finding = msgspec.structs.replace(finding, withheld=True, threads=(), watches=own)
+            yield msgspec.structs.replace(finding, key=whole.key, ended=whole.ended)

@@ -20,6 +20,8 @@ class Ledger:
         self.changed: dict[str, Alert] = {}
         # The posts that each changed finding rests on, by its alert's `uid` and its key.
         self.posts: dict[tuple[str, str], set[int]] = defaultdict(set)
+        # Those of them whose posts take the place of the ones that they had.
+        self.recounted: set[tuple[str, str]] = set()
         self._keys: dict[int, set[str]] = defaultdict(set)
         for key, pk in attached:
             self._keys[pk].add(key)
@@ -33,6 +35,8 @@ class Ledger:
             if (finding := old.merged(finding)) == old:
                 return
             _revise(alert, old, finding, now)
+            if finding.recounts(old):
+                self.recounted.add((alert.uid, old.key))
         elif event := self._event_of(finding):
             alert, event.acknowledged_by = event, None
             alert.findings.append(finding)

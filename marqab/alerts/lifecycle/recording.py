@@ -40,6 +40,8 @@ def record(store: Store, signs: Sequence[Sign], now: datetime) -> None:
                 ledger.add(sign, now)
         _save(connection, ledger.changed.values(), now)
         for (uid, key), posts in ledger.posts.items():
+            if (uid, key) in ledger.recounted:
+                stored.detach_posts(connection, ledger.changed[uid].id, key, but=posts)
             stored.attach_posts(connection, ledger.changed[uid].id, key, posts)
 
 

@@ -147,6 +147,11 @@ def attach_posts(connection: Connection, alert: int, key: str, pks: Iterable[int
     connection.execute(statement.on_conflict_do_nothing())
 
 
+def detach_posts(connection: Connection, alert: int, key: str, but: Iterable[int]) -> None:
+    own = alert_posts.c.alert == alert, alert_posts.c.key == key
+    connection.execute(alert_posts.delete().where(*own, ~among(alert_posts.c.post, but)))
+
+
 def attachments(connection: Connection, pks: Iterable[int]) -> set[tuple[str, int]]:
     """Which findings, by key, already rest on which of these posts."""
     query = select(alert_posts.c.key, alert_posts.c.post).where(among(alert_posts.c.post, pks))
