@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import httpx
 
 from marqab.errors import MarqabError
+from marqab.review.prompt import post_message
 
 PATH = "/chat/completions"
 # A model on a laptop's processor can take minutes over its first post.
@@ -16,6 +18,15 @@ _MOST_BYTES = 2**20
 _BUSY = (408, 409, 429)
 # About this one request: its options, its length, or a filter on its content.
 _REJECTED = (400, 413, 422)
+# Either the key or the post is forbidden.
+_FORBIDDEN = (403, 451)
+
+
+class _Failed(Exception):
+    """`status` is 0 if no answer came."""
+
+    def __init__(self, status: int) -> None:
+        self.status = status
 
 
 class Chat:
@@ -29,6 +40,27 @@ class Chat:
 
     def ask(self, instructions: str, message: str, schema: dict[str, Any]) -> str:
         """The reply, which is empty if the model or the service refused this message."""
+        try:
+            return self._ask(instructions, message, schema, TRIES)
+        except _Failed as failure:
+            status = failure.status
+        # Some services forbid a hateful post, or fail on it, every time. If this one answers an
+        # empty post, the fault is the message's, and must not hold up those after it.
+        with suppress(_Failed):
+            may_be_the_post = status in (0, *_FORBIDDEN) or status >= 500
+            if may_be_the_post and self._ask(instructions, post_message(""), schema, 1):
+                return ""
+        if _is_lasting(status):
+            raise MarqabError(
+                "The endpoint answered {status}: check its address, the model's name and the key.",
+                status=status,
+            )
+        raise MarqabError(
+            "The endpoint is busy, over its limit or out of reach. The labels so far are kept: "
+            "send again later to go on."
+        )
+
+    def _ask(self, instructions: str, message: str, schema: dict[str, Any], tries: int) -> str:
         messages = [
             {"role": "system", "content": instructions},
             {"role": "user", "content": message},
@@ -39,9 +71,9 @@ class Chat:
             "temperature": 0,
             "response_format": {"type": "json_schema", "json_schema": shape},
         }
-        body = self._post(plain | options) if self._takes_options else None
+        body = self._post(plain | options, tries) if self._takes_options else None
         # Some endpoints take no schema, and some no temperature.
-        if body is None and (body := self._post(plain)) is not None:
+        if body is None and (body := self._post(plain, tries)) is not None:
             self._takes_options = False
         try:
             content = json.loads(body or "")["choices"][0]["message"]["content"]
@@ -49,8 +81,8 @@ class Chat:
             return ""
         return content if isinstance(content, str) else ""
 
-    def _post(self, request: dict[str, Any]) -> bytes | None:
-        for attempt in range(1, TRIES + 1):
+    def _post(self, request: dict[str, Any], tries: int) -> bytes | None:
+        for attempt in range(1, tries + 1):
             status, pause = 0, 2.0**attempt
             try:
                 with self._client.stream("POST", self._url, json=request) as response:
@@ -65,19 +97,14 @@ class Chat:
                 pass
             if status in _REJECTED:
                 return None
-            if 0 < status < 500 and status not in _BUSY:
-                raise MarqabError(
-                    "The endpoint answered {status}: check its address, the model's name and the "
-                    "key.",
-                    status=status,
-                )
-            if attempt == TRIES or pause > LONGEST_WAIT:
+            if _is_lasting(status) or attempt == tries or pause > LONGEST_WAIT:
                 break
             self._wait(pause)
-        raise MarqabError(
-            "The endpoint is busy, over its limit or out of reach. The labels so far are kept: "
-            "send again later to go on."
-        )
+        raise _Failed(status)
+
+
+def _is_lasting(status: int) -> bool:
+    return 0 < status < 500 and status not in _BUSY
 
 
 def _start_of(response: httpx.Response) -> bytes:

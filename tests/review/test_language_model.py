@@ -88,6 +88,27 @@ def test_limits_refusals_and_nonsense_lose_nothing(sqlite_store, new_project, en
     assert endpoint.keys == {"Bearer secret"}
 
 
+@pytest.mark.parametrize("status", [403, 451, 500])
+def test_a_post_that_the_service_always_fails_on_does_not_hold_up_the_rest(
+    sqlite_store, new_project, endpoint, status
+):
+    store, project = sqlite_store, new_project(sqlite_store, posts=3)
+    add_model(store, project.id, endpoint.url, "big", allow_private=True)
+    first = model_status(store, project).example
+
+    def fail_on_the_first():
+        return status if endpoint.requests[-1]["messages"][1]["content"] == first else None
+
+    endpoint.script = [status] * 99
+    with pytest.raises(MarqabError, match="endpoint"):
+        prepare_sending(store, project, endpoint.url, 3)(lambda *_: None)
+    assert model_status(store, project).unanswered == 0
+    endpoint.script = [fail_on_the_first] * 99
+    prepare_sending(store, project, endpoint.url, 3)(lambda *_: None)
+    found = model_status(store, project)
+    assert (found.labelled, found.unanswered) == (2, 1)
+
+
 @pytest.mark.parametrize(
     "reply",
     [
