@@ -40,8 +40,6 @@ MOST_DAYS = 7
 # For each post served, a draw takes this many, so that it can be extended.
 DEPTH = 10
 _MOST_DRAWN = 5000
-# An item's position is how far through its draw it is, in these parts, so draws advance together.
-_PARTS = 10_000
 
 
 def start_standing(store: Store, per_day: int = PER_DAY, reviewers: int = 1) -> Project:
@@ -119,7 +117,7 @@ def _draw(
     draw = draws.insert_draw(connection, project, after=span[0], last=last, **facts)
     rows = [
         {"post": chosen[stratum].pop(), "queue": "audit", "draw": draw, "stratum": stratum}
-        | {"position": rank * _PARTS // size, "state": OPEN if rank < size else RESERVE}
+        | {"position": draws.position_of(rank, size), "state": OPEN if rank < size else RESERVE}
         for rank, stratum in enumerate(order)
         # A rescore may have moved posts since they were counted.
         if chosen[stratum]

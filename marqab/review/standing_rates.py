@@ -98,14 +98,17 @@ class StandingRates:
 
 def _weighted(made: Sequence[Any], served: Sequence[Any]) -> Iterator[_Weighted]:
     """The items that the team has reached. One that it passed over counts as skipped."""
-    strata = {draw.id: draw.strata for draw in made}
-    for draw, group in groupby(served, lambda item: item.draw):
+    by_id = {draw.id: draw for draw in made}
+    for draw, group in groupby(served, lambda item: by_id[item.draw]):
         items = list(group)
         end = max((n + 1 for n, item in enumerate(items) if item.standing != OPEN), default=0)
         # Which posts wait on somebody's desk is a matter of chance.
         reached = [item for item in items[:end] if item.standing != OPEN or not item.in_hand]
         if reached:
-            chance = chances(strata[draw], len(reached))
+            # Erased posts took their turns too. Left out, they would add to the others' weight.
+            turns = draws.rank_of(items[end - 1].position, draw.size) + 1
+            turns = max(turns, draw.size) if end == len(items) else turns
+            chance = chances(draw.strata, turns - (end - len(reached)))
             yield from (_Weighted(item, 1 / chance[item.stratum]) for item in reached)
 
 

@@ -6,7 +6,7 @@ Within each part, the weighted labels are worth a simple sample of Kish's effect
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import ceil
+from math import ceil, sqrt
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +20,8 @@ _SCORES = np.array([0.01, 0.1, 0.7])
 # Many labels on a few of the posts say little of the rest.
 FEWEST_EFFECTIVE = 12
 MOST_UNSAMPLED = 1 / 3
+# By how many standard errors the weights may fall short of the posts.
+_ERRORS = 3
 
 
 class LabelSum(NamedTuple):
@@ -40,6 +42,7 @@ class LabelSum(NamedTuple):
 @lru_cache(maxsize=256)
 def correct(sizes: tuple[int, int, int], sums: tuple[LabelSum, ...], unsampled: float) -> Corrected:
     """`sizes` are the posts in each part, of which `unsampled` had no chance to be labelled."""
+    unsampled = max(unsampled, _shortfall(sum(sizes), sums))
     posts, share = sum(sizes), min(1.0, unsampled / sum(sizes))
     decided = [each for each in sums if each.verdict]
     labels, weight = sum(each.labels for each in decided), sum(each.weight for each in decided)
@@ -68,6 +71,16 @@ def correct(sizes: tuple[int, int, int], sums: tuple[LabelSum, ...], unsampled: 
         more_labels=lacking if lacking > 0 else max(0, to_halve(labels, posts)),
         **figures,
     ).allowing_for(share)
+
+
+def _shortfall(posts: int, sums: Sequence[LabelSum]) -> float:
+    """The posts that the labels do not stand for, if those are more than their chances explain.
+
+    That happens when all of a thinly sampled draw's labels have fallen outside the view.
+    """
+    weight = sum(each.weight for each in sums)
+    error = sqrt(max(0, sum(each.squares for each in sums) - weight))
+    return posts - weight if posts - weight > _ERRORS * error else 0
 
 
 def _tally(sizes: Sequence[int], sums: Sequence[LabelSum]) -> Tally:

@@ -17,8 +17,10 @@ from marqab.review.chances import chances, serving_order
 from marqab.review.corpus import team_labels
 from marqab.review.projects import summary
 from marqab.storage.query.filters import Filters
-from marqab.storage.review.draws import read_draws
+from marqab.storage.review import draws
+from marqab.storage.review.projects import read_items
 from marqab.storage.upkeep.erasure import clear_older
+from marqab.storage.write.writing import erase_posts
 from tests.review.samples import add_posts, label
 from tests.storage.samples import WordModel, at, post, put
 
@@ -34,7 +36,8 @@ def corrected(store, *by, **filters):
 
 def made(store, project):
     with store.read() as connection:
-        return [(each.size, sum(each.strata.values())) for each in read_draws(connection, project)]
+        found = draws.read_draws(connection, project)
+    return [(each.size, sum(each.strata.values())) for each in found]
 
 
 @pytest.mark.parametrize("taken", [1, 10, 150])
@@ -105,6 +108,46 @@ def test_draws_follow_the_posts_at_the_pace_that_was_set(store, monkeypatch):
     assert extend_audit(store, project.id, 3, Filters(dialects=("gulf",))) >= served + 3
     with pytest.raises(MarqabError, match="one-off audit"):
         extend_audit(store, project.id, 3, Filters(watches=("new",)))
+
+
+def test_erasing_posts_gives_those_drawn_with_them_no_more_weight(sqlite_store):
+    store = sqlite_store
+    put(store, *(post(n, "hateful words") for n in range(60)))
+    project = standing.start_standing(store, per_day=60)
+    label(store, project, "a")
+    put(store, *(post(n, "harmless words") for n in range(60, 90)))
+    label(store, project, "a")
+    with store.write(exclusive=True) as connection:
+        erase_posts(connection, [n for n in range(1, 61) if n % 6])
+    assert corrected(store)[0]["hate"]["value"] == pytest.approx(10 / 40)
+
+
+def test_labels_on_a_small_start_do_not_speak_for_a_large_import(sqlite_store, monkeypatch):
+    """The import's own labels have all fallen outside the view."""
+    store, pick = sqlite_store, draws.random_posts
+    put(store, *(post(n, "harmless words", watches=("a",)) for n in range(40)))
+    project = standing.start_standing(store, per_day=2)
+    label(store, project, "a")
+    put(store, *(post(n, "hateful words", watches=("a",)) for n in range(40, 140)))
+    put(store, post("b1", watches=("b",)), post("b2", watches=("b",)))
+    monkeypatch.setattr(draws, "random_posts", lambda *a: sorted(pick(*a[:-1], 102))[-a[-1] :])
+    label(store, project, "a")
+    [found] = corrected(store, watches=("a",))
+    assert (found["labels"], found["enough"]) == (40, False)
+
+
+def test_more_posts_are_served_where_labels_are_thinnest(sqlite_store, monkeypatch):
+    monkeypatch.setattr(standing, "FIRST_SIZE", 20)
+    store = sqlite_store
+    add_posts(store, 60)
+    project = standing.start_standing(store, per_day=2)
+    label(store, project, "a", 1)
+    add_posts(store, 200, 60)
+    extend_audit(store, project.id, 10)
+    put(store, post("late"))
+    standing.keep_up(store, at_once=True)
+    served = Counter(item.draw for item in read_items(store, project))
+    assert [served[draw] for draw in sorted(served)] == [20, 12, 1]
 
 
 def test_a_group_that_the_team_adds_can_be_named_and_has_a_true_rate(site):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from heapq import nsmallest
 from typing import Any
 
 from sqlalchemy import Connection, and_, case, delete, exists, func, or_, select, true, update
@@ -17,12 +18,23 @@ from marqab.storage.tables import posts
 
 # How many posts are looked at to tell which share of a view no label speaks for.
 PROBES = 3000
+# An item's position is how far through its draw it is, in these parts, so draws advance together.
+_PARTS = 10_000
 # No model will ever assess a post without words, and nobody can label a cleared one.
 _CAN_BE_DRAWN = (posts.c.script != "none") & ~posts.c.cleared
 _SPLIT_COLUMNS = [
     raw(posts.c[name]).label(name)
     for name in dict.fromkeys(("created_at", "label", *(f.column for f in SPLITS.values())))
 ]
+
+
+def position_of(rank: int, size: int) -> int:
+    return rank * _PARTS // size
+
+
+def rank_of(position: int, size: int) -> int:
+    """How many posts were drawn before it, whether or not they have since been erased."""
+    return -(-position * size // _PARTS)
 
 
 def newest_post(store: Store) -> int:
@@ -61,9 +73,10 @@ def insert_draw(connection: Connection, project: Project, **values: Any) -> int:
 
 
 def is_begun(connection: Connection, project: Project, draw: int) -> bool:
-    """Whether anybody has been shown one of its posts."""
+    """Whether anybody has been shown one of its posts, or has asked for more of them."""
     own = items.c.project == project.id, items.c.state != RESERVE, items.c.draw == draw
     seen = (items.c.state != OPEN) | exists().where(labels.c.item == items.c.id)
+    seen |= items.c.position >= _PARTS
     return connection.scalar(select(items.c.id).where(*own, seen).limit(1)) is not None
 
 
@@ -73,25 +86,29 @@ def delete_draw(connection: Connection, project: Project, draw: int) -> None:
 
 
 def serve_more(connection: Connection, project: Project, filters: Filters, more: int) -> int:
-    """Serve so many more of the chosen posts, and all before them in their draws. Counts both."""
+    """Serve so many more of the chosen posts, and all before them in their draws. Counts both.
+
+    They come from the draws that have served the least share of their posts.
+    """
     waiting = items.c.project == project.id, items.c.state == RESERVE
-    chosen = select(items.c.draw, items.c.position).join(posts).where(*waiting, ~posts.c.cleared)
-    chosen = chosen.where(*_in_view(filters)).order_by(items.c.position).limit(more)
+    made = {each.id: each for each in read_draws(connection, project)}
+    query = select(items.c.draw, items.c.position).join(posts).where(*waiting, ~posts.c.cleared)
+    chosen = nsmallest(
+        more,
+        connection.execute(query.where(*_in_view(filters))),
+        key=lambda row: row.position * made[row.draw].size / sum(made[row.draw].strata.values()),
+    )
     served = 0
-    for draw, position in {row.draw: row.position for row in connection.execute(chosen)}.items():
+    for draw, position in {row.draw: row.position for row in chosen}.items():
         turns = update(items).where(*waiting, items.c.draw == draw, items.c.position <= position)
-        number = connection.execute(turns.values(state=OPEN)).rowcount
-        connection.execute(
-            update(draws).where(draws.c.id == draw).values(size=draws.c.size + number)
-        )
-        served += number
+        served += connection.execute(turns.values(state=OPEN)).rowcount
     return served
 
 
 def read_served(connection: Connection, project: Project, filters: Filters) -> list[Any]:
     """Every served item in its draw's order, with its post's columns and `in_view`."""
     facts = (
-        *items.c["draw", "stratum", "decision"],
+        *items.c["draw", "position", "stratum", "decision"],
         STANDING,
         exists().where(labels.c.item == items.c.id).label("in_hand"),
         case((and_(true(), *_in_view(filters)), True), else_=False).label("in_view"),

@@ -81,7 +81,7 @@ draws = Table(
     Column("last", Id, nullable=False),
     # How many posts there were to draw from, by their label.
     Column("strata", JSON, nullable=False),
-    # How many are served. The rest of those drawn wait in reserve.
+    # How many were served at first. The rest of those drawn wait in reserve.
     Column("size", Integer, nullable=False),
     # When the newest was written of the posts that retention had cleared, which were left out.
     Column("cleared_until", UtcTime),
