@@ -6,7 +6,8 @@ correction is held near zero. That is a small convex problem, so it is also quic
 """
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -26,7 +27,7 @@ from marqab.classifiers.network import DeviceTokens, load_network
 from marqab.classifiers.scores import probabilities
 from marqab.classifiers.tokens import MAX_TOKENS, Integers, Tokens, tokenise
 from marqab.training.fitting import distil
-from marqab.training.fitting.linear import LinearModel, save_linear
+from marqab.training.fitting.linear import LinearModel, on_step, save_linear
 from marqab.training.fitting.loop import console, shuffled_batches
 from marqab.training.fitting.losses import Gold, gold_labels
 from marqab.training.fitting.widening import kept_columns, widen
@@ -38,6 +39,8 @@ from marqab.training.saving.graph import save_network
 _BATCH_TOKENS, _PENALTY = 2048, 1.5
 # All the rehearsed texts together count for this many new rows, or this many times the new rows.
 _LEAST_REHEARSAL, _REHEARSAL_RATIO = 6000, 2
+# How much of the work, out of 100, is reading the texts.
+_READING = 50
 
 
 @dataclass
@@ -62,7 +65,8 @@ def update(
         replace(old, heads=heads),
         Linear(replace(old, heads=heads)) if old.linear else None,
     )
-    features, logits = _read(body, tokens)
+    with _stage(0, _READING):
+        features, logits = _read(body, tokens)
     if linear:
         linear.add_to(logits, tokens)
     given = {key for row in rows for key in row} - set(FIXED_HEADS)
@@ -70,7 +74,8 @@ def update(
     names = [head.name for head in heads if head.name in given]
     scales = torch.tensor([scale for head in heads for scale in head.scales], device=device)
     gold = _targets(rows, logits, old.heads, heads, device)
-    correction = LinearModel(tokens, gold, heads, names, features, _PENALTY)
+    with _stage(_READING, 100):
+        correction = LinearModel(tokens, gold, heads, names, features, _PENALTY)
     # The correction was learnt on calibrated logits, and is added before calibration.
     correction.multiply(1 / scales)
     body.last.weight.data[correction.columns] += correction.feature_weights.T
@@ -82,6 +87,17 @@ def update(
     return card
 
 
+@contextmanager
+def _stage(start: int, end: int) -> Iterator[None]:
+    """Steps inside are reported as that span of 100, so that a progress bar only advances."""
+    report = on_step.get()
+    token = on_step.set(lambda done, total: report(start + (end - start) * done // total, 100))
+    try:
+        yield
+    finally:
+        on_step.reset(token)
+
+
 def _read(body: _Body, tokens: Tokens) -> tuple[Tensor, np.ndarray]:
     """What goes into the last layer for each text, and what comes out."""
     batches = shuffled_batches(
@@ -89,7 +105,8 @@ def _read(body: _Body, tokens: Tokens) -> tuple[Tensor, np.ndarray]:
     )
     seen: list[Tensor] = []
     with body.last.register_forward_pre_hook(lambda _, x: seen.append(x[0])), torch.no_grad():
-        for batch in track(batches, "Reading", console=console, transient=True):
+        for done, batch in enumerate(track(batches, "Reading", console=console, transient=True)):
+            on_step.get()(done, len(batches))
             body.run(batch)
     features = torch.cat(seen).float()[np.argsort(np.concatenate(batches))]
     return features, body.last(features).detach().cpu().numpy()

@@ -1,6 +1,9 @@
 import threading
+from contextvars import copy_context
+from unittest.mock import Mock
 
 import numpy as np
+import pytest
 
 from marqab.jobs import background
 from marqab.training.measuring.contest import Contest, change_interval
@@ -60,6 +63,19 @@ def test_an_admin_trains_promotes_rescores_and_rolls_back(site, new_project, mon
     assert admin.get(API).json().items() >= {"model": name, "to_rescore": 0}.items()
     post("rollback").raise_for_status()
     assert admin.get(API).json().items() >= {"model": before["model"], "to_rescore": 15}.items()
+
+
+def test_training_can_be_stopped_while_it_reads(classifier, tmp_path, monkeypatch):
+    from marqab.training import update
+    from marqab.training.fitting.linear import on_step
+
+    monkeypatch.setattr(update, "rehearsal_texts", lambda words, _: words[:9])
+    monkeypatch.setattr(update, "LinearModel", None)
+    context, card, stop = copy_context(), classifier.card, Mock(side_effect=InterruptedError)
+    context.run(on_step.set, stop)
+    with pytest.raises(InterruptedError):
+        context.run(update.update, card, [], card.heads, "team", tmp_path, "cpu")
+    stop.assert_called_once_with(0, 100)
 
 
 def test_a_task_runs_alone_and_never_looks_done_when_it_is_not(site, monkeypatch):
