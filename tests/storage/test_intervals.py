@@ -68,6 +68,19 @@ def test_a_shared_hashtag_or_link_does_not_make_copies():
     assert len({row.wording for row in rows}) == 200
 
 
+def test_two_periods_with_a_thread_each_differ_as_threads_do(sqlite_store):
+    def day(number, hateful):
+        where = {"thread_id": f"t{number}", "created_at": at(days=number)}
+        put(sqlite_store, *texts(200 * number, 150 - hateful, **where))
+        put(sqlite_store, *texts(200 * number + 150, hateful, **where), label="hate")
+        return totals(sqlite_store, Filters(since=at(-60, days=number)))
+
+    alone, second = day(0, 8), day(1, 25)
+
+    assert (alone["low"], alone["high"]) == pytest.approx(share(8, 150)[1:])
+    assert not change(totals(sqlite_store, Filters(until=at(60))), second, "identity").is_clear
+
+
 def test_the_rate_of_one_thread_is_about_that_thread(sqlite_store):
     put(sqlite_store, *texts(0, 90, thread_id="t"))
     put(sqlite_store, *texts(90, 10, thread_id="t"), label="hate")

@@ -13,7 +13,7 @@ from marqab.counted import BITS, COUNTS, TARGETS
 from marqab.facets import SPLITS, Facet
 from marqab.storage import lots
 from marqab.storage.columns import SECOND
-from marqab.storage.query.counts import Counts, narrowed, posts_around
+from marqab.storage.query.counts import Counts, count_all, narrowed, posts_around
 from marqab.storage.query.design_effects import (
     USUAL_CORRELATION,
     Ints,
@@ -57,7 +57,10 @@ class Sample:
         weight = np.array([lots.stands_for(marks, lowest) for marks in kinds.tolist()], float)[kind]
         alone = -1 - np.arange(len(rows))
         thread, text = _numbered(threads), _numbered(np.where(texts == 0, alone, texts))
-        if np.bincount(thread, weight).max(initial=0) >= _ONE_THREAD * weight.sum():
+        sizes = np.bincount(thread, weight, 1)
+        is_one = rows and sizes.max() >= _ONE_THREAD * weight.sum()
+        self._main_thread = np.unique(threads)[sizes.argmax()] if is_one else None
+        if is_one and self._main_thread == self._main_thread_ever(connection):
             thread = _numbered(alone)
         self._all = Members(0 * alone, weight, thread, text, _numbered(thread << 32 | text))
 
@@ -98,6 +101,13 @@ class Sample:
             effects = design_effects(everyone, chosen, in_row, in_rows, posts_of, part, guess)
             found[count.name] = effects.of_rows(places)
         return [dict(zip(found, own, strict=True)) for own in zip(*found.values(), strict=True)]
+
+    def _main_thread_ever(self, connection: Connection) -> int | None:
+        """A period with a single thread is still compared with others, which have their own."""
+        if not (self._filters.since or self._filters.until):
+            return self._main_thread
+        always = self._filters.without("since", "until", *TARGETS)
+        return Sample(connection, always, count_all(connection, always))._main_thread
 
     @cached_property
     def _correlations(self) -> dict[str, float]:
