@@ -99,8 +99,10 @@ def assign(
 def list_projects(format: TableOrJson = "table") -> None:
     """List the projects and audits, with their progress."""
     from marqab.review.projects import summaries
+    from marqab.review.standing import keep_up
 
     with opened_store() as store:
+        keep_up(store)
         rows = summaries(store)
     print_json(rows) if format == "json" else print_table(rows, _COLUMNS)
 
@@ -110,9 +112,11 @@ def show(name: Name, format: TableOrJson = "table") -> None:
     """Show a project's progress, its quotas, and how far its reviewers agree."""
     from marqab.review.projects import project_agreement, summary
     from marqab.review.queues import quota_progress
+    from marqab.review.standing import keep_up
     from marqab.storage.review.projects import get_project
 
     with opened_store() as store:
+        keep_up(store)
         project = get_project(store, name)
         progress, quotas = summary(store, project), quota_progress(store, project)
         agreement = project_agreement(store, project)

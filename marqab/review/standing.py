@@ -1,7 +1,7 @@
 """The standing audit: a small random sample of all posts, which grows as they arrive.
 
 Posts are drawn in the order in which they were stored, not written, so a late one is simply in a
-later draw. A draw is made when somebody comes to label, and so each soon has labels.
+later draw. A draw is made when somebody looks at the queue, and so each soon has labels.
 """
 
 from collections import Counter

@@ -172,6 +172,13 @@ def test_posts_cleared_before_the_draw_are_not_spoken_for(sqlite_store):
     assert (whole["labels"], whole["enough"], recent["enough"]) == (30, False, True)
 
 
+@pytest.mark.parametrize("command", [("list",), ("show", "standing")])
+def test_commands_count_the_posts_that_arrived_since_the_start(sqlite_store, cli, command):
+    standing.start_standing(sqlite_store)
+    add_posts(sqlite_store, 7)
+    assert '"open": 7' in cli("review", *command, "--format", "json").stdout
+
+
 def test_commands_the_api_and_pages_show_the_standing_audit(site, cli):
     add_posts(site.store, 200)
     assert "100 posts wait" in cli("audit", "standing", "--per-day", "10").stderr
