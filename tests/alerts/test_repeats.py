@@ -40,6 +40,17 @@ def test_a_surge_soon_after_a_muted_one_is_another_alert(scene, calm):
     assert scene.look(later=0.01)[1] == alerts[1]
 
 
+def test_a_group_attacked_in_two_surges_does_not_tie_them_together(scene):
+    for ago in (2, 0):
+        scene.traffic(1, 0.3, ago, hourly=100)
+        scene.traffic(1, 0.12, ago, hourly=100, labels={"groups": ["shia"]})
+    scene.traffic(1, 0.04, ago=1, hourly=200)
+    found = [[(f.series, f.total) for f in alert.findings] for alert in scene.look()]
+    assert (
+        found == [[("all", pytest.approx(200, 0.1)), ("group:shia", pytest.approx(200, 0.1))]] * 2
+    )
+
+
 def test_a_pause_in_collection_does_not_part_a_surge(scene):
     live(scene, 1, 0.3)
     scene.now += 1.5 * HOUR

@@ -24,8 +24,8 @@ HIGH_RATE, HIGH_RATE_PENALTY = (0.03, 0.1), (0.0, 0.4)
 FILLING_PENALTY = 1.0
 # A period 1% longer must fit this many percent better, or one stray post could add an hour.
 LENGTH_PENALTY = 0.05
-# The log likelihood ratio, of the usual rate to a surge's, that makes a stretch clearly calm.
-CLEARLY_CALM = 15.0
+# The log likelihood ratio, of the usual rate to a surge's, that makes a stretch calm.
+CLEARLY_CALM, LIKELY_CALM = 15.0, 3.0
 
 
 @dataclass(frozen=True)
@@ -67,14 +67,19 @@ def detect(
     for column in np.flatnonzero(highest >= thresholds):
         counts = np.column_stack([window.posts[:, column], window.hate[:, column]])
         rows = np.column_stack([evidence[:, column], by_bin(counts, window.bin - origin)])
-        name, usual = window.series[column], baseline.rate[column]
+        name, usual, threshold = window.series[column], baseline.rate[column], thresholds[column]
         rises = joined(
             Surge(start, raised, _prolonged(rows, start, last, usual), (name,))
-            for start, raised, last in _rises(rows, 0, thresholds[column], usual)
+            for start, raised, last in _rises(rows, 0, threshold, usual)
         )
-        own = [part for rise in rises for part in _parted(rise, rows, thresholds[column], usual)]
+        own = []
+        for rise in rises:
+            # A series with few posts need not prove a calm that the whole has shown.
+            spans = sum(event.touches(rise, 0) for event in general) > 1
+            parts = _parted(rise, rows, threshold, usual, LIKELY_CALM if spans else CLEARLY_CALM)
+            own += parts if parts or spans else [rise]
         if name in SERIES:
-            general = _with_parts(general, own, rows[:, 0], thresholds[column])
+            general = _with_parts(general, own, rows[:, 0], threshold)
         else:
             groups += own
     return [
@@ -96,23 +101,25 @@ def joined(surges: Iterable[Surge]) -> list[Surge]:
     return events
 
 
-def _parted(surge: Surge, rows: Floats, threshold: float, usual: float) -> list[Surge]:
-    """The surges on either side of each clear calm in it. Each must raise an alarm by itself."""
+def _parted(
+    surge: Surge, rows: Floats, threshold: float, usual: float, least_calm: float
+) -> list[Surge]:
+    """The surges on either side of each calm in it, if they raise an alarm by themselves."""
     own = rows[surge.start : surge.last + 1]
     first, end, (_, posts, hate) = _slices(own, shortest=CALM)
     _, all_posts, all_hate = own.sum(axis=0)
     calm = -_binomial_llr(posts, hate, (all_hate - hate) / np.maximum(all_posts - posts, 1), usual)
     # A stretch that is only less bad than the rest is no calm.
     calm[_binomial_llr(posts, hate, LIFT * usual, usual) > 0] = 0
-    if not len(calm) or calm.max() < CLEARLY_CALM:
+    if not len(calm) or calm.max() < least_calm:
         return [surge]
     gap_start, gap_end = (surge.start + int(x[calm.argmax()]) for x in (first, end))
     parts = []
     for start, stop in ((surge.start, gap_start), (gap_end, surge.last + 1)):
         if alarm := next(_alarms(rows[start:stop, 0].tolist(), threshold), None):
             side = Surge(start, start + alarm[1], stop - 1, surge.series)
-            parts += _parted(side, rows, threshold, usual)
-    return parts or [surge]
+            parts += _parted(side, rows, threshold, usual, CLEARLY_CALM)
+    return parts
 
 
 def _with_parts(

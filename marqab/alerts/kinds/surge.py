@@ -224,7 +224,7 @@ class SurgeRule(WindowRule):
                 fields["against"] = (group,)
             return SurgeFinding(
                 **fields,
-                key=f"surge/{self.name}/{scope.watch or ''}/{series}/{surge.start}",
+                key=f"surge/{self.name}/{scope.watch or ''}/{series}",
                 model=fitted.stream.model,
                 series=series,
                 parts=surge.series if is_whole else (series,),
