@@ -127,8 +127,12 @@ class Bench:
                 pushes.create_task(push(number))
 
     async def queries(self) -> None:
-        times, draw, end = defaultdict(list), random.Random(1), perf_counter() + self.seconds
+        times, draw = defaultdict(list), random.Random(1)
         async with self.connect() as connection:
+            # A page's first request compiles its templates.
+            for address, _ in PAGES.values():
+                await connection.call(connection.prepare(f"{address}since=24h"))
+            end = perf_counter() + self.seconds
             while perf_counter() < end:
                 view = urlencode(a_view(draw))
                 searches = [f"posts?{urlencode({'q': a_search(draw)})}&" for _ in range(2)]
