@@ -76,6 +76,8 @@ def narratives(
             "peaks": (found.peaks(), "start end posts hate terms groups watches campaigns"),
         }
         hate = found.size
+        for note in found.notes:
+            say(note)
     if format == "json":
         return _print_json({"hate": hate} | {name: rows for name, (rows, _) in parts.items()})
     print(f"Posts flagged as hate: {hate:,}")

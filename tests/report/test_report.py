@@ -110,8 +110,9 @@ def test_the_pages_and_the_api_agree_and_each_figure_opens_its_posts(site):
     (campaign,) = viewer.get(f"/api/v1/campaigns?{QUERY}").json()
     listed = html.fromstring(viewer.get(f"/campaigns?{QUERY}").text)
     assert "Copies once: 9.2%" in words(listed)
-    (link,) = listed.xpath("//*[@data-campaign]//a/@href")
-    assert len(html.fromstring(viewer.get(link).text).xpath("//*[@data-post]")) == 40
+    whole, on_identity = listed.xpath("//*[@data-campaign]//a/@href")
+    for link, number in ((whole, 40), (on_identity, 40), (f"{whole}&only=political", 0)):
+        assert len(html.fromstring(viewer.get(link).text).xpath("//*[@data-post]")) == number
     exported = viewer.get(f"/api/v1/campaigns/{campaign['id']}/export?{QUERY}&format=jsonl")
     assert len(exported.text.splitlines()) == 40
     steps = viewer.get(f"/api/v1/narratives/timeline?{QUERY}&theme=Jobs/work").json()

@@ -12,6 +12,7 @@ from marqab.storage.query.listing import list_size
 from marqab.storage.query.narratives import Narratives
 from marqab.storage.query.rates import rates, totals
 from marqab.storage.query.trends import rising_terms
+from marqab.storage.upkeep.erasure import clear_older
 from tests.report.planted import MONTH, PASTED, plant
 from tests.storage.samples import at
 
@@ -86,6 +87,10 @@ def test_the_commands_list_name_and_follow(month, cli):
     assert "سرقوا الوظائف" in cli("narratives", *MONTH).stdout
     assert sum(step["posts"] for step in answer("theme", "follow", "Jobs")) == 30
     assert "needs a word" in cli("theme", "add", "Nothing", "--", "-a", check=False).stderr
+    assert "choose a label" in cli("narratives", "--label", "normal", check=False).stderr
+    list(clear_older(month, at(days=6)))
+    for command in ("campaigns", "narratives"):
+        assert "retention has cleared" in cli(command).stderr
     cli("theme", "remove", "Jobs")
     assert answer("theme", "list") == []
 

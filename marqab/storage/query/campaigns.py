@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 from marqab.copies import MAX_LENGTH, near_identical
 from marqab.counted import BITS
 from marqab.errors import NotFoundError
-from marqab.storage.query.counts import count_all
+from marqab.storage.query.counts import Counts, count_all
 from marqab.storage.query.filters import Filters, conditions
 from marqab.storage.query.posts import StoredPost, read_posts
 from marqab.storage.query.search import matches
@@ -26,7 +26,7 @@ FEWEST_POSTS = 3
 # A view with more posts is not read whole.
 MOST_READ = 30_000
 # In such a view, the largest campaigns are searched for reworded copies.
-_MOST_SEARCHED, _MOST_FOUND = 30, 500
+_MOST_SEARCHED, _MOST_FOUND = 30, 1000
 _COUNTED = ("hate", "identity", "political", "offensive")
 _DESCRIBED = ("pk", "text", "author", "watches", "groups", "marks", "created_at", "interactions")
 
@@ -57,7 +57,7 @@ class Campaign(TypedDict):
     groups: list[str]
     interactions: int
     partial: NotRequired[bool]
-    """True in a view so large that some of its reworded copies may be missing."""
+    """True if copies may be missing: the view is very large, or some texts are cleared."""
 
 
 @dataclass(frozen=True)
@@ -81,10 +81,18 @@ class Campaigns:
 def find_campaigns(store: Store, filters: Filters, fewest: int = FEWEST_POSTS) -> Campaigns:
     with store.read() as connection:
         tests = conditions(filters)
-        is_small = count_all(connection, filters).size <= MOST_READ
+        counts = count_all(connection, filters)
+        is_small = counts.size <= MOST_READ
         texts = _texts(connection, *tests) if is_small else _likely_copies(connection, tests)
     members = [own for own in _grouped(texts) if len(own) >= fewest]
-    return Campaigns(members, [] if is_small else [TOO_MANY_TO_READ])
+    return Campaigns(members, [TOO_MANY_TO_READ] * (not is_small) + unreadable(counts))
+
+
+def unreadable(counts: Counts) -> list[Message]:
+    note = Message(
+        "Posts left out because retention has cleared their text: {n:,}.", n=counts["cleared"]
+    )
+    return [note] if counts["cleared"] else []
 
 
 def describe(store: Store, members: Sequence[list[int]]) -> list[Campaign]:
@@ -92,6 +100,13 @@ def describe(store: Store, members: Sequence[list[int]]) -> list[Campaign]:
         query = select(*(posts.c[name] for name in _DESCRIBED)).order_by(posts.c.pk)
         found = (connection.execute(query.where(among(posts.c.pk, own))).all() for own in members)
         return [_campaign(rows) for rows in found if rows]
+
+
+def labelled(store: Store, pks: Sequence[int], label: str) -> list[int]:
+    """Those of the posts that have the label; with no label, all of them."""
+    query = select(posts.c.pk).where(among(posts.c.pk, pks), *conditions(Filters(labels=(label,))))
+    with store.read() as connection:
+        return sorted(connection.scalars(query))
 
 
 def campaign_posts(store: Store, pks: Sequence[int]) -> list[StoredPost]:
@@ -152,5 +167,6 @@ def _likely_copies(connection: Connection, tests: list[Any]) -> dict[int, str]:
         words = sorted(filter(str.isalpha, dict.fromkeys(folded.split())), key=len, reverse=True)
         # Two pairs, since a copy may have changed one of the words.
         search = f"({' '.join(words[:2])}) OR ({' '.join(words[2:4])})"
-        texts |= _texts(connection, *tests, matches(search), limit=_MOST_FOUND)
+        others = matches(search), ~among(posts.c.pk, group)
+        texts |= _texts(connection, *tests, *others, limit=_MOST_FOUND)
     return texts

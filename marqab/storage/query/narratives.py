@@ -17,11 +17,12 @@ from typing_extensions import TypedDict
 
 from marqab.copies import near_identical
 from marqab.counted import TARGETS
+from marqab.errors import MarqabError
 from marqab.facets import SPLITS
 from marqab.storage.columns import unpack
-from marqab.storage.query.campaigns import Campaign, describe, find_campaigns
-from marqab.storage.query.counts import count, count_all
-from marqab.storage.query.filters import Filters, conditions, has_label
+from marqab.storage.query.campaigns import Campaign, describe, find_campaigns, unreadable
+from marqab.storage.query.counts import Counts, count, count_all
+from marqab.storage.query.filters import KINDS_OF_HATE, Filters, conditions, has_label
 from marqab.storage.query.peaks import Step, find_peaks
 from marqab.storage.query.terms import (
     READ_CHARACTERS,
@@ -39,6 +40,7 @@ from marqab.storage.sql import among, fetch_raw, raw
 from marqab.storage.store import Store
 from marqab.storage.tables import posts
 from marqab.storage.write.mentions import Mentions
+from marqab.translation import Message
 
 SAMPLE, PEAK_SAMPLE = 8000, 2000
 MOST_THEMES = 8
@@ -109,16 +111,27 @@ class Narratives:
 
     def __init__(self, store: Store, filters: Filters, zone: tzinfo = UTC) -> None:
         self._store, self._zone = store, zone
-        # Hate on identity, or political hostility, can be looked at alone.
-        self.labels = tuple(n for n in filters.labels if n in ("identity", "political")) or (
-            "hate",
-        )
+        if not KINDS_OF_HATE.issuperset(filters.labels):
+            raise MarqabError(
+                "Narratives are found in hateful posts: choose a label from {choices}.",
+                choices=sorted(KINDS_OF_HATE),
+            )
+        self.labels = filters.labels or ("hate",)
         self._all = filters.without("labels", *TARGETS)
         self.hateful = replace(filters, labels=self.labels)
 
     @cached_property
+    def _counts(self) -> Counts:
+        with self._store.read() as connection:
+            return count_all(connection, self.hateful)
+
+    @property
     def size(self) -> int:
-        return self.number(self.hateful)
+        return self._counts.size
+
+    @property
+    def notes(self) -> list[Message]:
+        return unreadable(self._counts)
 
     def number(self, filters: Filters) -> int:
         with self._store.read() as connection:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from marqab.storage.query.campaigns import campaign_posts, describe, find_campaigns
+from marqab.storage.query.campaigns import campaign_posts, describe, find_campaigns, labelled
 from marqab.web.api.posts import Pk
 from marqab.web.dependencies import needs
 from marqab.web.pages.preferences import preferences
@@ -40,8 +40,10 @@ def campaigns(request: Request, view: ViewDep, skip: Skip = 0) -> Response:
 
 
 @router.get("/campaigns/{pk}")
-def campaign(request: Request, pk: Pk, view: ViewDep, skip: Skip = 0) -> Response:
+def campaign(request: Request, pk: Pk, view: ViewDep, skip: Skip = 0, only: str = "") -> Response:
+    """`only` is a label. It is no filter: the campaign is found among all the view's posts."""
     members = find_campaigns(view.store, view.filters, fewest=2).holding(pk)
+    shown = labelled(view.store, members, only)
     return render(
         request,
         "campaigns/posts.html",
@@ -49,8 +51,9 @@ def campaign(request: Request, pk: Pk, view: ViewDep, skip: Skip = 0) -> Respons
         brief=_brief(request, view),
         pk=pk,
         campaigns=describe(view.store, [members]),
-        posts=campaign_posts(view.store, members[skip : skip + PAGE]),
-        next=skip + PAGE if members[skip + PAGE :] else None,
+        posts=campaign_posts(view.store, shown[skip : skip + PAGE]),
+        only=only,
+        next=skip + PAGE if shown[skip + PAGE :] else None,
     )
 
 

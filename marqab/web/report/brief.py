@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from marqab.counted import hate_kind
+from marqab.jobs.rates import ranked
 from marqab.storage.columns import MICROSECOND
 from marqab.storage.groups import group_names
 from marqab.storage.query.campaigns import Campaigns, find_campaigns
@@ -24,7 +25,7 @@ from marqab.web.pages.post_text import direction
 from marqab.web.pages.view import View
 from marqab.web.report.document import END_ISOLATE, ISOLATE, MARKS, Cell, apart
 
-MOST_ROWS = 12
+MOST_ROWS, SMALL_PAGE = 12, 100
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,9 @@ class Brief:
 
     @cached_property
     def pages(self) -> list[Rate]:
-        """By the interval's lower end, so that one post among three does not lead the table."""
-        rows = (row for row in self.view.rates.by("watch") if row["posts"])
-        return sorted(rows, key=lambda row: (not row["validated"], -share_of(row, "identity").low))
+        """By their share. Small ones come last, or one post among three would lead the table."""
+        rows = ranked([row for row in self.view.rates.by("watch") if row["posts"]], "identity_rate")
+        return sorted(rows, key=lambda row: (not row["validated"], row["posts"] < SMALL_PAGE))
 
     @cached_property
     def campaigns(self) -> Campaigns:
@@ -141,7 +142,10 @@ class Brief:
 
     def share(self, row: Mapping[str, Any], kind: str) -> str:
         _, rate, low, high = share_of(row, kind)
-        return f"{self.formats.percent(rate)} ({self.formats.interval(low, high)})"
+        parts = self.formats.percent(rate), f"({self.formats.interval(low, high)})"
+        return (
+            MARKS[True] + " ".join(map(apart, parts)) if self.language == "ar" else " ".join(parts)
+        )
 
     def share_cell(self, row: Rate, kind: str, by: str = "", **more: Any) -> Cell:
         """As on every page, a rate of hate is withheld where the model was never measured."""

@@ -51,6 +51,8 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     # The columns' widths, relative to each other.
     widths: Sequence[float]
+    # The columns at which another list begins, unrelated to the rows of the one before.
+    divided_at: Sequence[int] = ()
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from marqab.web.report.brief import MOST_ROWS, Brief
 from marqab.web.report.document import Figure
 from marqab.web.report.drawing import COLOURS, INK, LINE, WIDTH, Drawing, shortened
 
-_LEFT, _RIGHT, _TOP, _ROW = 230, WIDTH - 70, 56, 26
+_LEFT, _RIGHT, _TOP, _ROW = 280, WIDTH - 30, 56, 26
 
 
 def groups(brief: Brief) -> Figure | None:
@@ -40,10 +40,10 @@ def _ranking(brief: Brief, chart: str, title: str, rows: Sequence[Rate], by: str
         drawing.text(x(tick), bottom + 16, written, "middle", 11)
     for place, (row, own) in enumerate(zip(rows, shares, strict=True)):
         y, name = _TOP + _ROW * place, brief.row_name(row, by)
-        drawing.text(_LEFT - 8, y + 17, shortened(name, 30), "end", fill=INK)
+        drawing.text(_LEFT - 62, y + 17, shortened(name, 30), "end", fill=INK)
         drawing.box(_LEFT, y + 5, x(own.rate) - _LEFT, 16, fill=COLOURS["identity"], opacity="0.8")
         drawing.line(x(own.low), y + 13, x(own.high), y + 13, INK, stroke_width=1.5)
-        drawing.text(x(own.high) + 6, y + 17, formats.percent(own.rate), fill=INK)
+        drawing.text(_LEFT - 8, y + 17, formats.percent(own.rate), "end", fill=INK)
         link = brief.posts_link("identity", row, by)
         drawing.opens(link, name, 0, y, WIDTH, _ROW)
     return Figure(title, drawing.svg(), chart)

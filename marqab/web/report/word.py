@@ -133,6 +133,9 @@ class _Writer:
                     first.paragraph_format.keep_with_next = True
                 for note in cell.notes:
                     self._fill(box.add_paragraph(), self._in_cell(note), "Table Note")
+        for box in (box for place in block.divided_at for box in table.columns[place].cells):
+            edges = _child(box._tc.get_or_add_tcPr(), "tcBorders")
+            _child(edges, "left", val="single", sz="12", color=_MUTED)
         _child(table.rows[0]._tr.get_or_add_trPr(), "tblHeader")
         self.paragraph("", "Table Note")
 

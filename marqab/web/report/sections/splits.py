@@ -7,7 +7,7 @@ from marqab.storage.query.rate import Rate
 from marqab.storage.query.rates import kept_splits
 from marqab.translation import Message
 from marqab.web.report import rankings
-from marqab.web.report.brief import MOST_ROWS, Brief
+from marqab.web.report.brief import MOST_ROWS, SMALL_PAGE, Brief
 from marqab.web.report.document import Block, Cell, Paragraph, Table, apart
 
 KINDS = ("identity", "political", "violence", "offensive")
@@ -48,8 +48,9 @@ def pages(brief: Brief) -> Iterator[Block]:
         yield figure
     yield from _table(brief, SPLITS["watch"], Message("Page"), brief.pages)
     note = Message(
-        "Pages are ranked by the lower end of the interval. The figures count what was posted "
-        "on a page, mostly by its visitors, and not only what its owner wrote."
+        "Pages with under {posts:,} posts come last. The figures count what was posted "
+        "on a page, mostly by its visitors, and not only what its owner wrote.",
+        posts=SMALL_PAGE,
     )
     yield Paragraph(note, "note")
 

@@ -1,7 +1,9 @@
 """With what story: campaigns, themes, terms and peaks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import zip_longest
 from textwrap import shorten
+from typing import NamedTuple
 
 from marqab.storage.query.campaigns import Campaign, describe
 from marqab.storage.query.narratives import KINDS, MarkingTerm, Peak
@@ -11,8 +13,15 @@ from marqab.web.report.document import Block, Bullets, Cell, Paragraph, Table, a
 from marqab.web.report.time_charts import theme_chart
 
 _MOST_CAMPAIGNS, _MOST_CHARTS, _TERMS_OF_A_KIND = 8, 6, 8
+_LEAST_SHARE = 0.05
 # Words that so many people posted lead back to no one of them.
 _QUOTED_AUTHORS, _QUOTED_POSTS, _QUOTED_CHARACTERS = 5, 10, 90
+
+
+class _Counted(NamedTuple):
+    name: str
+    posts: int
+    link: str | None
 
 
 def campaigns(brief: Brief) -> Iterator[Block]:
@@ -40,6 +49,7 @@ def campaigns(brief: Brief) -> Iterator[Block]:
 def narratives(brief: Brief) -> Iterator[Block]:
     if not brief.narratives.size:
         return
+    yield from (Paragraph(note, "note") for note in brief.narratives.notes)
     for theme in [each for each in brief.named_themes if each["posts"]][:_MOST_CHARTS]:
         if figure := theme_chart(brief, theme["name"], theme["search"]):
             yield figure
@@ -67,7 +77,7 @@ def _campaign_row(brief: Brief, campaign: Campaign, members: list[int]) -> list[
     return [
         Cell(opening or Message("Not quoted: few authors"), link, against),
         brief.count_cell(campaign["posts"], link),
-        brief.count_cell(campaign["hate"]),
+        brief.count_cell(campaign["hate"], brief.link(f"/campaigns/{campaign['id']}", only="hate")),
         brief.count_cell(authors),
         Cell(brief.listed(watches[:3]), notes=[f"+{len(watches) - 3}"] * (len(watches) > 3)),
         Cell(brief.between(campaign["first"], campaign["last"])),
@@ -75,7 +85,9 @@ def _campaign_row(brief: Brief, campaign: Campaign, members: list[int]) -> list[
 
 
 def _themes(brief: Brief) -> Iterator[Block]:
-    if not brief.themes:
+    # A rare word on its own is for the analyst to look into, and no finding to publish.
+    themes = [each for each in brief.themes if each["terms"][1:] or each["share"] >= _LEAST_SHARE]
+    if not themes:
         return
     yield Paragraph(Message("Words that go together"), "heading")
     rows = [
@@ -85,7 +97,7 @@ def _themes(brief: Brief) -> Iterator[Block]:
             brief.count_cell(theme["posts"], brief.search_link(theme["search"])),
             Cell(brief.formats.percent(theme["share"], 0)),
         ]
-        for theme in brief.themes
+        for theme in themes
     ]
     header = [Message("Theme"), Message("Against"), Message("Posts"), Message("Part of all hate")]
     yield Table(header, rows, (8, 5, 2, 3))
@@ -96,43 +108,56 @@ def marking_terms(brief: Brief, limit: int = _TERMS_OF_A_KIND) -> Iterator[Block
         return
     yield Paragraph(Message("What marks the hateful posts"), "heading")
     titles = Message("Words"), Message("Phrases"), Message("Hashtags")
-    kinds = {
-        title: [t for t in terms if t["kind"] == k] for title, k in zip(titles, KINDS, strict=True)
-    }
-    kinds = {title: own for title, own in kinds.items() if own}
-    rows = [
-        [cell for own in kinds.values() for cell in _term_cells(brief, own[place : place + 1])]
-        for place in range(max(map(len, kinds.values())))
-    ]
-    header = [name for title in kinds for name in (title, Message("Posts"))]
-    yield Table(header, rows, (5, 2) * len(kinds))
-
-
-def _term_cells(brief: Brief, terms: Sequence[MarkingTerm]) -> list[Cell]:
-    if not terms:
-        return [Cell(""), Cell("")]
-    link = brief.search_link(terms[0]["search"])
-    return [Cell(apart(terms[0]["term"]), link), brief.count_cell(terms[0]["posts"], link)]
+    yield from _side_by_side(
+        brief,
+        {
+            title: [_term(brief, term) for term in terms if term["kind"] == kind]
+            for title, kind in zip(titles, KINDS, strict=True)
+        },
+    )
 
 
 def peaks(brief: Brief) -> Iterator[Block]:
     for peak in brief.narratives.peaks():
         when = brief.period(peak["start"], peak["end"])
         yield Paragraph(Message("Peak: {period}", period=when), "heading")
-        yield Bullets(list(_drivers(brief, peak)))
+        yield from _drivers(brief, peak)
 
 
-def _drivers(brief: Brief, peak: Peak) -> Iterator[Cell]:
-    during = {"label": brief.narratives.labels, **brief.view.period(peak["start"], peak["end"])}
-
+def _drivers(brief: Brief, peak: Peak) -> Iterator[Block]:
+    period = brief.view.period(peak["start"], peak["end"])
+    during = {"label": brief.narratives.labels, **period}
     size = Message("Hateful posts: {hate:,} of {posts:,}.", hate=peak["hate"], posts=peak["posts"])
-    yield Cell(size, brief.link("/posts", **during))
+    facts = [Cell(size, brief.link("/posts", **during))]
     for campaign in peak["campaigns"]:
         text = Message("Copies of one text among them: {posts:,}.", posts=campaign["posts"])
-        yield Cell(text, brief.link(f"/campaigns/{campaign['id']}", **during))
-    if terms := {term["term"]: term["posts"] for term in peak["terms"]}:
-        yield Cell(Message("Words that stood out: {terms}.", terms=brief.counted("term", terms)))
-    if peak["groups"]:
-        yield Cell(Message("Against: {groups}.", groups=brief.counted("group", peak["groups"])))
-    if peak["watches"]:
-        yield Cell(Message("Where: {pages}.", pages=brief.counted("watch", peak["watches"])))
+        facts.append(Cell(text, brief.link(f"/campaigns/{campaign['id']}", **during)))
+    yield Bullets(facts)
+
+    def counted(split: str, sizes: dict[str, int]) -> list[_Counted]:
+        links = (brief.link("/posts", **during, **{split: name}) for name in sizes)
+        names = (brief.name(split, name) for name in sizes)
+        return list(map(_Counted, names, sizes.values(), links))
+
+    columns = {
+        Message("Words that stood out"): [_term(brief, each, **period) for each in peak["terms"]],
+        Message("Against"): counted("group", peak["groups"]),
+        Message("Pages"): counted("watch", peak["watches"]),
+    }
+    yield from _side_by_side(brief, columns)
+
+
+def _term(brief: Brief, term: MarkingTerm, **period: str) -> _Counted:
+    return _Counted(term["term"], term["posts"], brief.search_link(term["search"], **period))
+
+
+def _side_by_side(brief: Brief, lists: dict[Message, list[_Counted]]) -> Iterator[Block]:
+    def cells(entry: _Counted | None) -> list[Cell]:
+        if entry is None:
+            return [Cell(""), Cell("")]
+        return [Cell(apart(entry.name)), brief.count_cell(entry.posts, entry.link)]
+
+    if lists := {title: own for title, own in lists.items() if own}:
+        header = [name for title in lists for name in (title, Message("Posts"))]
+        rows = [[c for entry in row for c in cells(entry)] for row in zip_longest(*lists.values())]
+        yield Table(header, rows, (2, 1) * len(lists), range(2, len(header), 2))
