@@ -85,18 +85,19 @@ def test_a_wrong_request_writes_nothing(sqlite_store, cli):
     assert "No posts were assessed" in ZipFile("r.docx").read("word/document.xml").decode()
 
 
-def test_an_example_quotes_truly_and_goes_with_its_post(month):
-    first, second = (find_post(month, "x", id)["pk"] for id in ("c0", "c1"))
+def test_an_example_quotes_truly_and_goes_with_its_post(store):
+    plant(store)
+    first, second = (find_post(store, "x", id)["pk"] for id in ("c0", "c1"))
     for wrong in ("اقتلوا الغرباء", "الغرباء اطردوا", "[all of it]"):
         with pytest.raises(MarqabError):
-            save_example(month, first, wrong)
+            save_example(store, first, wrong)
     for pk in (first, second):
-        save_example(month, pk, REDACTED)
-    with month.write(exclusive=True) as connection:
+        save_example(store, pk, REDACTED)
+    with store.write(exclusive=True) as connection:
         erase_posts(connection, [first])
-    assert [each.post["pk"] for each in list_examples(month, Filters())] == [second]
-    list(clear_older(month, at(days=6)))
-    assert list_examples(month, Filters()) == []
+    assert [each.post["pk"] for each in list_examples(store, Filters())] == [second]
+    list(clear_older(store, at(days=6)))
+    assert list_examples(store, Filters()) == []
 
 
 def test_the_pages_and_the_api_agree_and_each_figure_opens_its_posts(site):

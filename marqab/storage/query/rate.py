@@ -14,7 +14,7 @@ from marqab.storage.query.counts import Counts
 from marqab.storage.query.design_effects import RowEffect
 
 _COUNTED = [count.name for count in COUNTS if count.name not in CATEGORIES]
-_FEWEST_COPIES, _LEAST_SHIFT, _LEAST_RELATIVE_SHIFT = 4, 0.001, 0.02
+_FEWEST_COPIES, _LEAST_SHIFT, _LEAST_RELATIVE_SHIFT = 4, 0.002, 0.03
 
 
 @with_config(ConfigDict(extra="allow", use_attribute_docstrings=True))
@@ -115,7 +115,7 @@ def _is_moved(part: int, posts: int, effect: RowEffect) -> bool:
         return False
     rate = part / posts
     shift = abs(rate - round(effect.part_once) / round(effect.posts_once))
-    # A rare label never moves by a tenth of a point, even when most of it is one text.
+    # A rare label never moves by that much, even when most of it is one text.
     is_largely_copies = part - effect.part_once >= max(_FEWEST_COPIES, part / 5)
     return is_largely_copies or shift >= max(_LEAST_SHIFT, _LEAST_RELATIVE_SHIFT * rate)
 
