@@ -8,6 +8,7 @@ import pytest
 from benchmarks.coverage import SHAPES, Scene, measure
 from benchmarks.fill import vocabulary
 from marqab.intervals import share
+from marqab.storage.query.design_effects import Members, Pairs, design_effects
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.rates import rates, totals
 from marqab.storage.write.derived import set_wordings
@@ -33,6 +34,33 @@ def test_daily_intervals_cover_the_long_run_rate(correlation, most_posts, monkey
 
     assert held >= 0.9 and marked <= 0.15
     assert wilson_held < 0.8 if correlation else width < 1.1
+
+
+@pytest.mark.parametrize("alike", ["thread", "text"])
+def test_a_sample_covers_days_of_one_thread_and_days_of_many_copies(alike):
+    random, days = np.random.default_rng(0), 400
+    if alike == "thread":
+        day = cluster = np.repeat(np.arange(days), 150)
+        is_hate = random.random(len(day)) < random.beta(1.15, 10.35, days)[day]
+    else:
+        cluster = np.repeat(np.arange(110 * days), random.zipf(2.3, 110 * days).clip(1, 60))
+        day, is_hate = cluster // 110, (random.random(110 * days) < 0.1)[cluster]
+    alone = np.arange(len(day))
+    thread, text = (cluster, alone) if alike == "thread" else (alone, cluster)
+    drawn = np.flatnonzero(is_hate | (random.random(len(day)) < 1 / 8))
+    members = Members(day, np.where(is_hate, 1.0, 8), thread, text, alone).take(drawn)
+    flagged, posts, part = (
+        np.flatnonzero(is_hate[drawn]),
+        np.bincount(day),
+        np.bincount(day, is_hate),
+    )
+
+    effects = design_effects(
+        Pairs(members), flagged, members.row[flagged], np.arange(days), posts, part
+    )
+
+    _, low, high = np.transpose([*map(share, part, posts, effects.by_row)])
+    assert np.mean((low <= 0.1) & (high >= 0.1)) >= 0.9
 
 
 def test_copies_do_not_make_a_flat_period_a_rise(store):

@@ -122,7 +122,9 @@ def design_effects(
         found = both - 2 * rate * first + rate**2 * over_all(members.weight * among_all)
         return np.where((rate > 0) & (rate < 1), found / variance, 0)
 
-    mates = np.minimum(over_all(members.weight * everyone.in_thread) / posts, posts - 1)
+    # As a share of the sample's own pairs, or a row of one thread could seem to have several.
+    all_pairs = over_all(members.weight) ** 2 - over_all(members.weight**2)
+    mates = (posts - 1) * over_all(members.weight * everyone.in_thread) / np.maximum(all_pairs, 1)
     # A row's rate is fitted to its own threads, so the fewer they are, the less they can differ.
     free = np.maximum(1 - (mates + 1) / posts, 1e-9)
     seen = (1 + covariance(everyone.in_thread, own.in_thread)) / free
@@ -130,13 +132,13 @@ def design_effects(
     squares = (1 - 2 * rate) * over_flagged(own.members.weight**2)
     thinning = np.maximum((squares + rate**2 * over_all(members.weight**2)) / variance, 1)
     correlation = _correlation(seen, mates, mates * posts * free, rate, thinning, guess)
-    if members.weight.max(initial=1) > 1:
+    if is_sample := members.weight.max(initial=1) > 1:
         sampled = over_all(everyone.sampled_in_thread) / 2
         typical = (mates * posts).sum() / posts.sum()
         mates = (sampled * mates + _SHARED_PAIRS * typical) / (sampled + _SHARED_PAIRS)
     # One thread that turns on someone makes its own row less sure than the others.
     surely = seen / (1 + thinning * np.sqrt(2 * (1 - free) / free))
-    surely[over_flagged(own.sampled_in_thread) / 2 < _FEWEST_OWN_PAIRS] = 1
+    surely[(over_flagged(own.sampled_in_thread) / 2 < _FEWEST_OWN_PAIRS) | (free < 1 / posts)] = 1
     threads = np.maximum(1 + correlation * mates, np.minimum(surely, 1 + mates))
     cluster = everyone.copies + members.weight
     surplus = np.where(everyone.copies > 0, members.weight * (1 - 1 / cluster), 0)
@@ -145,6 +147,9 @@ def design_effects(
     part_once = np.clip(part - over_flagged(surplus[flagged]).round(6), 0, posts_once)
     once = np.minimum(threads, posts_once)
     copies = np.maximum(covariance(everyone.copies, own.copies), 0)
+    if is_sample:
+        # A sample misses small clusters, so a row is taken to have those that most rows show.
+        copies = np.maximum(copies, np.quantile(copies, 0.5, method="lower"))
     # Harmless copies thin a rate out, and the next ones may be hateful. So the interval reaches as
     # high as it would with each text counted once.
     reaching = posts / _size_to_reach(rate, part_once / posts_once, posts_once / once)
