@@ -6,7 +6,7 @@ guess at the same thing, stored with each post for views that are too large to r
 
 import re
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 from zlib import crc32
@@ -24,6 +24,7 @@ MIN_WORDS = 4
 SKETCH = 4
 CANDIDATES = 6
 MAX_LENGTH = 1000
+_FEWEST_WORDINGS, _NEAR_ORIGINAL = 3, 0.6
 _WORDING_PAIRS = 3
 _MIXER = np.uint32(0x9E3779B1)
 _VARIABLE = re.compile(r"https?://\S+|@\w+|\d+")
@@ -33,7 +34,8 @@ _HASHTAG = re.compile(r"#\w+")
 def near_identical(texts: Sequence[str]) -> list[list[int]]:
     """Groups of two or more texts, each as its indexes in `texts`, in order.
 
-    Two texts are in one group if they share `SIMILARITY` of their four-letter sequences.
+    Two texts are in one group if they share `SIMILARITY` of their four-letter sequences, and
+    a text also joins a group if it is nearly that like what most of the group says.
     Spelling is folded, and links, handles, hashtags and numbers are ignored.
     """
     same: dict[str, list[int]] = defaultdict(list)
@@ -92,7 +94,32 @@ def _linked(texts: list[str]) -> list[int]:
         for entries in sketch:
             entries.append(index)
             del entries[:-CANDIDATES]
+    # Two copies with two changes each are far apart, but both are near the text they came from.
+    originals = _originals(shingles, list(map(group_of, range(len(texts)))))
+    holders: dict[int, list[int]] = defaultdict(list)
+    for group, original in originals.items():
+        for key in original:
+            holders[key].append(group)
+    for index, own in enumerate(shingles):
+        if len(known := holders.keys() & own) >= _NEAR_ORIGINAL * len(own):
+            hits = Counter(group for key in known for group in holders[key][:CANDIDATES])
+            ((group, shared),) = hits.most_common(1)
+            if shared >= _NEAR_ORIGINAL * (len(own) + len(originals[group]) - shared):
+                parents[group_of(index)] = group_of(group)
     return list(map(group_of, range(len(texts))))
+
+
+def _originals(shingles: Sequence[Sequence[int]], groups: list[int]) -> dict[int, list[int]]:
+    """For each group of several wordings, the shingles that most of them have."""
+    sizes = Counter(groups)
+    counts: dict[int, Counter[int]] = defaultdict(Counter)
+    for own, group in zip(shingles, groups, strict=True):
+        if sizes[group] >= _FEWEST_WORDINGS:
+            counts[group].update(own)
+    return {
+        group: [key for key, number in found.items() if 2 * number > sizes[group]]
+        for group, found in counts.items()
+    }
 
 
 def _shingles(texts: list[str]) -> Iterator["array[int]"]:

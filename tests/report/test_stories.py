@@ -29,6 +29,13 @@ def test_copies_are_grouped_in_any_order_and_a_shared_hashtag_makes_none():
         assert {texts[index] for index in group} == set(copies)
 
 
+def test_a_copy_with_many_changes_joins_by_what_the_group_has_in_common():
+    near = [f"{PASTED} {ending}" for ending in ("اليوم قبل الغد", "يا أهل الحي", "بلا أي تردد")]
+    far = f"اسمعوني جيدا أيها الأصدقاء الأعزاء {PASTED}"
+    assert near_identical([near[0], far]) == []
+    assert near_identical([*near, far]) == [[0, 1, 2, 3]]
+
+
 def test_a_campaign_and_a_narrative_are_found_with_the_figures_of_their_lists(store, monkeypatch):
     plant(store)
     (campaign,) = find_campaigns(store, PERIOD).largest(store, 10)
