@@ -52,6 +52,12 @@ def test_perspective_gives_the_models_own_scores(analyze, classifier):
     assert (answer["languages"], answer["clientToken"]) == (["ar"], "t-1")
 
 
+def test_perspective_takes_every_language_that_is_assessed(analyze):
+    for code in ("fr", "en-GB"):
+        answer = analyze(INSULT, languages=[code])
+        assert (answer["languages"], answer["detectedLanguages"]) == ([code], ["ar"])
+
+
 def test_perspective_spans_are_sentences_counted_in_utf16(analyze):
     text = f"{GREETING} {INSULT}"
     spans = analyze(text, spanAnnotations=True)["attributeScores"]["TOXICITY"]["spanScores"]
@@ -74,7 +80,7 @@ def test_perspective_refuses_in_its_own_shapes(analyze):
         ("COMMENT_TOO_LONG", "ا" * 200_001, ATTRIBUTES, {}),
         ("NO_REQUESTED_ATTRIBUTES", INSULT, (), {}),
         ("INVALID_REQUEST", INSULT, ["SEVERE_TOXICITY"], {}),
-        ("LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", INSULT, ATTRIBUTES, {"languages": ["en"]}),
+        ("LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", INSULT, ATTRIBUTES, {"languages": ["de"]}),
         ("LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", ENGLISH, ATTRIBUTES, {}),
     ]
     for kind, text, attributes, more in refusals:

@@ -16,7 +16,7 @@ def write_workbook(stream: IO[bytes], rows: Rows, columns: Sequence[str]) -> Non
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
-    # Rows wait on disk as plain text, so in a private folder that goes whatever happens.
+    # Rows wait on disk as plain text, so in a private folder. Only SIGKILL leaves it behind.
     with TemporaryDirectory(prefix="marqab-") as folder:
         options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
         book = Workbook(stream, options | {"default_date_format": "yyyy-mm-dd hh:mm:ss"})

@@ -46,7 +46,7 @@ _ANALYZE = {
     "id": "commentanalyzer.comments.analyze",
     "path": "v1alpha1/comments:analyze",
     "httpMethod": "POST",
-    "description": "Scores one Arabic comment.",
+    "description": "Scores one comment in Arabic, French or English.",
     "parameters": {},
     "request": {"$ref": "AnalyzeCommentRequest"},
     "response": {"$ref": "AnalyzeCommentResponse"},

@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 from starlette.concurrency import run_in_threadpool
 
 from marqab.classifiers import passages
-from marqab.labels import Result
+from marqab.labels import ASSESSED_LANGUAGES, Result
 from marqab.post import MAX_TEXT_LENGTH
 from marqab.web.compat.errors import google_error
 from marqab.web.compat.scores import identity_score
@@ -26,6 +26,7 @@ ATTRIBUTES = {
     "THREAT": "violence",
 }
 _ARABIC = frozenset({"ar", "ara", "arb", "arz", "apc", "ajp", "afb", "acm", "ary", "arq", "aeb"})
+_READABLE = _ARABIC | {*ASSESSED_LANGUAGES}
 
 
 class _Message(BaseModel):
@@ -94,12 +95,12 @@ def _check(given: AnalyzeCommentRequest) -> None:
 def _supported(given: AnalyzeCommentRequest, whole: Result) -> dict[str, float]:
     """The attributes that can be scored, each with its threshold."""
     stated = _stated_languages(given)
-    is_stated = not stated or any(code.lower().partition("-")[0] in _ARABIC for code in stated)
-    is_arabic = is_stated and whole["label"] != "unassessed"
+    is_stated = not stated or any(code.lower().partition("-")[0] in _READABLE for code in stated)
+    is_readable = is_stated and whole["label"] != "unassessed"
     supported = {}
     for name, parameters in given.requested_attributes.items():
         is_known = ATTRIBUTES.get(name) in whole["scores"]
-        if is_known and is_arabic:
+        if is_known and is_readable:
             supported[name] = (parameters and parameters.score_threshold) or 0.0
         elif not given.drop_unsupported_attributes:
             if not is_known:
@@ -155,7 +156,7 @@ def _answer(
         for name, threshold in wanted.items()
         if (summary := _score(name, whole))["value"] >= threshold
     }
-    detected = ["und" if whole["label"] == "unassessed" else "ar"]
+    detected = ["und" if whole["label"] == "unassessed" else whole["language"]]
     answer = {
         "attributeScores": scores,
         "languages": _stated_languages(given) or detected,
