@@ -1,4 +1,4 @@
-"""The manual's commands run, and no command or setting is missing from it."""
+"""The manual's commands run, its labels are the pages', and nothing is missing from it."""
 
 import csv
 import re
@@ -12,6 +12,7 @@ from typer.main import get_command
 
 from marqab.cli.app import app
 from marqab.settings import Settings
+from marqab.translation import translations
 from tests.classifiers.samples import ABUSIVE, DIALECTS, HATEFUL
 
 ROOT = Path(__file__).parents[1]
@@ -82,6 +83,17 @@ def test_the_settings_page_lists_exactly_the_settings():
     listed = re.findall(r"^\| `MARQAB_(\w+)`", PAGES["settings.md"], re.M)
     assert sorted(listed) == sorted(name.upper() for name in Settings.model_fields)
     assert set(re.findall(r"`MARQAB_(?!TEST_)([A-Z_]+)`", PAGES["README.md"])) <= set(listed)
+
+
+@pytest.mark.parametrize("language", ["ar", "fr"])
+def test_each_guide_gives_the_same_steps_in_the_words_of_its_pages(language):
+    english, translated = PAGES["guide.md"], PAGES[f"guide-{language}.md"]
+    labels, own = (re.findall(r"\*\*(.+?)\*\*", page) for page in (english, translated))
+    # A catalogue holds only what a page can show, and a label that it lacks comes back in English.
+    assert own == [translations(language).gettext(label) for label in labels]
+    assert re.findall(r"pictures/(\w+)-en", english) == re.findall(
+        rf"pictures/(\w+)-{language}", translated
+    )
 
 
 def test_every_link_between_pages_leads_somewhere():
