@@ -14,7 +14,8 @@ from marqab.storage.query.posts import iter_posts
 from marqab.storage.query.queries import MOST_DEPTH, AllOf, Not, parse_query, required
 from marqab.storage.query.rates import rates, totals
 from marqab.storage.query.search_plans import SearchPlan
-from marqab.storage.query.words import Phrase
+from marqab.storage.query.words import Phrase, fold_words
+from marqab.storage.write.mentions import Mentions
 from marqab.storage.write.writing import clear_posts
 from marqab.stream.process import Processor
 from tests.storage.samples import at, post, put
@@ -74,6 +75,25 @@ def test_search_sees_through_spelling_and_prefixes(store):
         # A short list is read through, and an export goes by the index.
         assert {found["id"] for found in list_posts(store, filters).posts} == expected, query
         assert {found["id"] for found in iter_posts(store, filters)} == expected, query
+
+
+@pytest.mark.parametrize(
+    ("spelling", "mentions", "others"),
+    [
+        ("مصر", "وكمصر فلمصر فبمصر ويامصر", "مصري"),
+        ("لاجئين", "لاجءين بهاللاجئين وكاللاجئين فللاجئين", "لاجئ"),
+        ("رءيس", "للرئيس", "رويس"),
+        ("ألمانيا", "لألمانيا بألمانيا", "ألماني"),
+        ("إلحاد", "الإلحاد للإلحاد", "الاتحاد"),
+        ("نصر الله", "لنصرالله", "نصر"),
+        ("عبدالرحمن", "#عبد_الرحمن", "الرحمن"),
+        ("والله", "فوالله", "و_الله"),
+    ],
+)
+def test_a_spelling_is_found_however_it_is_joined(spelling, mentions, others):
+    found = Mentions(((spelling, ()),)).find
+    assert all(map(found, fold_words(mentions.split())))
+    assert not any(map(found, fold_words(others.split())))
 
 
 @pytest.mark.parametrize(
@@ -152,6 +172,7 @@ def test_applying_subjects_can_wait_and_keeps_the_mentions_of_cleared_posts(stor
         clear_posts(connection, [1])
     assert caveats(store, Filters(subjects=("Port",))) == []
     assert "retention has cleared: 1." in caveats(store, Filters(search="port"))[0]
+    assert totals(store, Filters(search="-port"))["posts"] == 0
     subjects.save_subject(store, "Port", ["port", "harbour"])
     assert mentions(store) == {"Port": 2}
     assert "could not be searched for it: 1." in caveats(store, Filters(), ["subject"])[0]

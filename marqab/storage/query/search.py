@@ -79,7 +79,10 @@ def matches(
     """
     if (query := parse_query(search) if isinstance(search, str) else search) is None:
         return false()
-    if not indexed or (needed := required(query)) is None:
+    if (needed := required(query)) is None:
+        # A cleared post has no words, and so would pass every exclusion.
+        return and_(not_(posts.c.cleared), _in_words(query))
+    if not indexed:
         return _in_words(query)
     in_index = _InIndex(key, literal(_fts_query(needed), Text), _gin_test(needed))
     # The index knows which words a post has, but not their order.

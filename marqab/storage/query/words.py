@@ -22,7 +22,12 @@ WRITTEN_WORD = re.compile(r"[\w\u064b-\u0652]+")
 _ARTICLE = re.compile(rf" (?:{'|'.join(_ARTICLES)})(?=\S{{3}})")
 _PREFIXES = ("", "و", *_ARTICLES)
 # Only before three letters or more: before two they too often spell another word, as ب and حر do.
-_PARTICLES = ("ب", "ل", "ف", "ك", "وب", "ول", "يا", "هال", "عال")
+_PARTICLES = (
+    *("ب", "ل", "ف", "ك", "وب", "ول", "وك", "فب", "فل", "وكال", "فبال", "فلل"),
+    *("يا", "ويا", "هال", "وهال", "بهال", "لهال", "عال", "وعال"),
+)
+# Before a word whose ال may be its own letters, as in ألمانيا and إلحاد.
+_BEFORE_OWN_AL = ("ل", "ول", "ال", "وال", "بال", "لل")
 _SHORTEST_STEM = 3
 # Common words that only look like a particle and another word.
 _WHOLE_WORDS = frozenset(
@@ -70,11 +75,14 @@ _WHOLE_WORDS = frozenset(
         "كحال",
     ]
 )
-# As folded: the seats of hamza in مسؤول, مسئول and مسءول, and a last hamza that is left off.
+# As folded: the seats of hamza in مسؤول, مسئول and رءيس, and a last hamza that is left off.
 _HAMZAS = (
     (re.compile("(?<=.)[ويء]و(?=.)"), ("وو", "يو", "ءو")),
+    (re.compile("(?<=.)[يء](?=ي.)"), ("ي", "ء")),
     (re.compile("(?<=...[اي])ء$|(?<=.ي)ء$"), ("",)),
 )
+# Where names such as نصر الله and عبد الرحمن are written with or without a space.
+_NAME_GAP = re.compile(r"(?<=\S{3}) ?(?=الله )|(?<= عبد) ?(?=ال)")
 # Folding makes one letter of three or more and leaves two alone. So a stretched double letter
 # comes out single, and a letter that is stretched only a little comes out double.
 _DOUBLE = re.compile(r"(?<=.)(.)\1")
@@ -119,7 +127,12 @@ def stems(words: str) -> str:
 def phrases(spellings: Iterable[str]) -> list[Phrase]:
     """Each spelling as typed, and then with one of its words written in another way."""
     found: list[Phrase] = []
-    for first, *rest in filter(None, map(str.split, fold_words(list(spellings)))):
+    spaced = (
+        written
+        for words in fold_words(list(spellings))
+        for written in dict.fromkeys((words, _NAME_GAP.sub("", words), _NAME_GAP.sub(" ", words)))
+    )
+    for first, *rest in filter(None, map(str.split, spaced)):
         found.append(Phrase(forms := _forms(first), tuple(rest)))
         bare = stems(f" {first}")[1:]
         found += (Phrase(_forms(other), tuple(rest)) for other in _variants(bare))
@@ -177,6 +190,8 @@ def _forms(word: str) -> tuple[str, ...]:
         forms += [prefix + "ل" + bare for prefix in _PREFIXES]
     elif bare.startswith("ال"):
         forms += ["لل" + bare[2:], "ولل" + bare[2:]]
+    elif word.startswith("ال"):
+        forms += [prefix + word for prefix in _BEFORE_OWN_AL]
     if len(bare) >= _SHORTEST_STEM:
         forms += (form for each in _PARTICLES if (form := each + bare) not in _WHOLE_WORDS)
     return tuple(dict.fromkeys([word, *forms]))
