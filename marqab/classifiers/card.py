@@ -80,9 +80,6 @@ class ModelCard:
     def experimental(self) -> list[str]:
         return [head.name for head in self.heads if head.experimental]
 
-    def is_validated(self, label: str, dialect_or_script: str) -> bool:
-        return dialect_or_script in self.validated.get(label, ())
-
     def was_trained_on(self, text: str) -> bool:
         return text_digest(text) in self.seen
 

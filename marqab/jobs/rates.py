@@ -17,6 +17,9 @@ from marqab.storage.query.rate import Rate, value_of
 from marqab.storage.query.rates import Rates
 from marqab.storage.store import Store
 
+_MEASURED = {"dialect": DIALECTS, "script": ("arabic", "arabizi"), "language": ASSESSED_LANGUAGES}
+MEASURED_KINDS = ("all", *(name for names in _MEASURED.values() for name in names))
+
 
 class RateReport:
     """`Rates` that know where the model was measured, with `corrected` where there is an audit.
@@ -38,8 +41,8 @@ class RateReport:
         if caveats(self._store, self._filters, own):
             for row in rows:
                 row["partial"] = True
-        if len(own) == 1 and own <= {"dialect", "language", "script"}:
-            self._add_measurements(rows, *own)
+        if len(kinds := own & _MEASURED.keys()) == 1:
+            self._add_measurements(rows, *kinds)
         for row, corrected in zip(rows, self._audited.for_rows(rows, splits), strict=True):
             if corrected:
                 row["corrected"] = corrected
@@ -48,7 +51,9 @@ class RateReport:
     def _add_measurements(self, rows: list[Rate], split: str) -> None:
         measured = self._card.measured.get("identity_hate", {})
         for row in rows:
-            if (found := measured.get(value_of(row, split))) and self._card.name in row["models"]:
+            kind = value_of(row, split)
+            found = kind in _MEASURED[split] and measured.get(kind)
+            if found and self._card.name in row["models"]:
                 row["measured"] = asdict(found)
 
 

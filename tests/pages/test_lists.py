@@ -108,7 +108,12 @@ def test_an_address_gives_every_reader_the_same_figures(varied, site):
     own, theirs = page(varied, address), page(abroad, address)
 
     assert text(own, "//*[@id='totals']") == text(theirs, "//*[@id='totals']")
-    assert abroad.get("/").url.params["tz"] == "Asia/Beirut"
+    for path in ("/rates?by=day", "/"):
+        assert len({text(page(each, path), "//main//table") for each in (varied, abroad)}) == 1
+    assert page(abroad, "/alerts").xpath("//nav//a/@href")[0] == "/?tz=Asia%2FBeirut"
+    varied.post("/api/v1/themes", json={"name": "any", "search": "نص"})
+    steps = "/api/v1/narratives/timeline?theme=any"
+    assert varied.get(steps).json()[0] == abroad.get(steps).json()[0]
     assert "From: 11 Mar 2026 × To: 12 Mar 2026 ×" in text(own, "//form[@role='search']")
     (report,) = own.xpath("//nav//a[starts-with(@href, '/report')]/@href")
     assert parse_qs(urlsplit(report).query) == parse_qs(urlsplit(address).query)
@@ -136,6 +141,7 @@ def test_a_mistyped_name_is_refused(varied, slip):
 
 def test_every_measured_dialect_has_a_rate_and_its_accuracy(site, monkeypatch):
     figures = {"maghrebi": Measurement(900, 60, 71.0, 64.0, True), "ar": Measurement(1, 1, 1, 1)}
+    figures |= dict.fromkeys(("unsure", "other"), figures["ar"])
     card = ModelCard("test@1", "ngram", [], measured={"identity_hate": figures})
     monkeypatch.setattr("marqab.jobs.rates.load_card", lambda _: card)
     for dialect in ("maghrebi", "yemeni"):
@@ -150,3 +156,13 @@ def test_every_measured_dialect_has_a_rate_and_its_accuracy(site, monkeypatch):
     accuracy = text(page(client, link), f"//*[@id='{urlsplit(link).fragment}']")
     assert "71% 64%" in accuracy and "60 of 900 Model-labelled" in accuracy
     assert client.get("/api/v1/rates").json()[0]["measured"]["recall"] == 64
+
+    put(site.store, post("short"), dialect="unsure")
+    put(site.store, post("turkish"), label="unassessed", dialect="not_arabic", language="other")
+    opened = {
+        link
+        for by in ("by=dialect&by=platform", "by=language")
+        for link in page(client, f"/rates?{by}").xpath("//a[@class='measured']/@href")
+    }
+    assert opened == {"/accuracy#maghrebi", "/accuracy#unsure", "/accuracy#ar"}
+    assert page(client, link).xpath("//*[@id='unsure']")

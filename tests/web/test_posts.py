@@ -61,7 +61,8 @@ def test_figures_follow_the_filters_and_the_time_zone(filled):
 
 
 def test_a_watch_whose_posts_are_mostly_of_an_unmeasured_kind_is_not_validated(site, monkeypatch):
-    monkeypatch.setattr(ModelCard, "is_validated", lambda _, __, n: n in ("levantine", "arabic"))
+    card = ModelCard("test@1", "ngram", [], validated={"hate": ["levantine", "arabic"]})
+    monkeypatch.setattr("marqab.jobs.rates.load_card", lambda _: card)
     put(site.store, post(1, watches=("algiers",)), dialect="maghrebi")
     put(site.store, post(2, watches=("algiers", "beirut")), script="arabizi")
     put(site.store, *(post(n, watches=("beirut",)) for n in (3, 4, 5)))

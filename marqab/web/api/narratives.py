@@ -16,7 +16,7 @@ from marqab.storage.query.narratives import (
 )
 from marqab.storage.reporting import themes
 from marqab.web.api.rates import FiguresDep, Limit
-from marqab.web.dependencies import AuditDep, FiltersDep, StoreDep, ZoneDep, needs
+from marqab.web.dependencies import AddressZoneDep, AuditDep, FiltersDep, StoreDep, needs
 from marqab.web.queues import queued
 
 router = APIRouter(prefix="/api/v1", tags=["narratives"])
@@ -24,7 +24,7 @@ router = APIRouter(prefix="/api/v1", tags=["narratives"])
 _READING = [needs("read"), queued("analysis")]
 
 
-async def _narratives(store: StoreDep, filters: FiltersDep, zone: ZoneDep) -> Narratives:
+async def _narratives(store: StoreDep, filters: FiltersDep, zone: AddressZoneDep) -> Narratives:
     return Narratives(store, filters, zone)
 
 

@@ -32,8 +32,6 @@ MOST_CARDS = 10
 def feed(
     request: Request, view: ViewDep, runtime: RuntimeDep, page: str = "", sort: Sort = "newest"
 ) -> Response:
-    if opening := view.opening(request):
-        return opening
     hidden = runtime.classifier().card.experimental
     return render(
         request,

@@ -5,8 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from marqab.facets import STEPS
-from marqab.jobs.rates import current_card, ranked
-from marqab.labels import ARABIC_DIALECTS, ASSESSED_LANGUAGES
+from marqab.jobs.rates import MEASURED_KINDS, current_card, ranked
 from marqab.web.dependencies import StoreDep, needs
 from marqab.web.pages.render import render
 from marqab.web.pages.view import ViewDep
@@ -24,8 +23,6 @@ def rates(
     sort: str = "",
 ) -> Response:
     view, by = view.for_rates(), list(dict.fromkeys(name for name in by if name)) or ["watch"]
-    if opening := view.opening(request):
-        return opening
     rows = ranked(view.rates.by(*by), sort)
     spelt = {name.casefold(): name for name in view.splits}
     by = [n if n in view.splits else spelt.get(n.casefold(), n) for n in by if n != "total"]
@@ -43,5 +40,4 @@ def rates(
 
 @router.get("/accuracy")
 def accuracy(request: Request, store: StoreDep) -> Response:
-    kinds = ("all", *ARABIC_DIALECTS, "arabizi", *ASSESSED_LANGUAGES)
-    return render(request, "accuracy.html", card=current_card(store), kinds=kinds)
+    return render(request, "accuracy.html", card=current_card(store), kinds=MEASURED_KINDS)

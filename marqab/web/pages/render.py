@@ -43,6 +43,8 @@ def render_text(request: Request, template: str, **context: Any) -> str:
         "query": query_of(request),
         "theme": chosen.theme,
         "tz": str(context["view"].zone) if "view" in context else chosen.tz,
+        # For links that begin a view, as an address with no zone has the server's.
+        "own_tz": "" if chosen.tz == request.app.state.settings.timezone else chosen.tz,
         # A function, since most pages name no group.
         "group_names": cache(lambda: group_names(request.app.state.runtime.store, chosen.lang)),
         "account": account,

@@ -22,7 +22,7 @@ from marqab.storage.store import Store
 from marqab.translation import Message
 from marqab.web.dependencies import AddressZoneDep, FiltersDep, StoreDep
 from marqab.web.pages.links import query_of, url
-from marqab.web.pages.preferences import preferences, time_zones
+from marqab.web.pages.preferences import time_zones
 
 PARAMETERS = (*(facet.name for facet in FACETS), "q", "thread", "since", "until", "period", "tz")
 _LAST_TIME = datetime.max.replace(tzinfo=UTC)
@@ -118,17 +118,13 @@ class View:
         }
 
     def opening(self, request: Request, *periods: str) -> RedirectResponse | None:
-        """With no filters, go to the reader's own zone and the first of the periods that fits.
-
-        Both then stand in the address, so that it gives everyone the same figures.
-        """
+        """With no filters, go to the first of the periods that fits."""
         if self.query.keys() - {"tz"}:
             return None
-        span, own_zone = periods and time_span(self.store, self.filters), preferences(request).tz
-        fitting = (period for period in periods if span and span[0] < parse_time(period) < span[1])
-        changes = {"since": next(fitting, None), "tz": own_zone != str(self.zone) and own_zone}
-        if changes := {name: value for name, value in changes.items() if value}:
-            return RedirectResponse(url(request.url.path, query_of(request), **changes))
+        span = time_span(self.store, self.filters)
+        for period in periods:
+            if span and span[0] < parse_time(period) < span[1]:
+                return RedirectResponse(url(request.url.path, query_of(request), since=period))
         return None
 
 
