@@ -34,12 +34,10 @@ def get_rule(store: Store, name: str) -> Rule:
 
 
 def add_rule(store: Store, rule: Rule) -> Rule:
-    # Reading them writes the defaults of a new store, whose names this rule must not take.
-    list_rules(store)
     check_scope(store, rule)
     check_names(store, "watch", rule.skip)
     rule.check_names(store)
-    alert_rules.insert_rule(store, rule.stored())
+    alert_rules.insert_rule(store, rule.stored(), DEFAULTS)
     return rule
 
 
@@ -51,12 +49,12 @@ def change_rule(store: Store, name: str, changes: Mapping[str, Any]) -> Rule:
     check_names(store, "watch", set(rule.skip) - set(before.skip))
     if changes.keys() & rule.options():
         rule.check_names(store)
-    alert_rules.update_rule(store, rule.stored())
+    alert_rules.update_rule(store, rule.stored(), DEFAULTS)
     return rule
 
 
 def remove_rule(store: Store, name: str) -> None:
-    alert_rules.delete_rule(store, get_rule(store, name).name)
+    alert_rules.delete_rule(store, get_rule(store, name).name, DEFAULTS)
 
 
 def check_scope(store: Store, rule: Rule) -> None:

@@ -87,6 +87,7 @@ def test_a_read_only_store_is_read_and_left_untouched(is_open, settings, cli, mo
 
         assert '"posts": 2' in cli("rates", "--format", "json").stdout
         assert "Saved 2 posts" in cli("backup", "saved", "--unencrypted").stderr
+        assert "surge" in cli("alerts", "rule", "list").stdout
         assert "read-only" in cli("forget", "1", check=False).stderr
         assert sorted(settings.home.iterdir()) == before
 

@@ -1,9 +1,10 @@
 """Alert rules. `marqab.alerts.kinds` says what a definition holds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import JSON, Column, Table, select
+from sqlalchemy import JSON, Column, Connection, Table, select
 from sqlalchemy.exc import IntegrityError
 
 from marqab.errors import MarqabError
@@ -23,19 +24,16 @@ alert_rules = Table(
 
 
 def read_rules(store: Store, defaults: Iterable[Definition]) -> list[Definition]:
-    """The defaults are written once, so that one which the team removes stays removed."""
-    if not store.get_state(_SEEDED):
-        with store.write() as connection:
-            if not get_state(connection, _SEEDED):
-                upsert(connection, alert_rules, [_row(rule) for rule in defaults], update=())
-                set_state(connection, _SEEDED, True)
+    """The defaults stand in until the team first changes a rule, so reading writes nothing."""
     with store.read() as connection:
+        if not get_state(connection, _SEEDED):
+            return sorted(defaults, key=lambda rule: rule["name"])
         return list(connection.scalars(select(alert_rules.c.definition).order_by("name")))
 
 
-def insert_rule(store: Store, definition: Definition) -> None:
+def insert_rule(store: Store, definition: Definition, defaults: Iterable[Definition]) -> None:
     try:
-        with store.write() as connection:
+        with _changing(store, defaults) as connection:
             connection.execute(alert_rules.insert().values(_row(definition)))
     except IntegrityError:
         raise MarqabError(
@@ -43,14 +41,24 @@ def insert_rule(store: Store, definition: Definition) -> None:
         ) from None
 
 
-def update_rule(store: Store, definition: Definition) -> None:
-    with store.write() as connection:
+def update_rule(store: Store, definition: Definition, defaults: Iterable[Definition]) -> None:
+    with _changing(store, defaults) as connection:
         upsert(connection, alert_rules, _row(definition))
 
 
-def delete_rule(store: Store, name: str) -> None:
-    with store.write() as connection:
+def delete_rule(store: Store, name: str, defaults: Iterable[Definition]) -> None:
+    with _changing(store, defaults) as connection:
         connection.execute(alert_rules.delete().where(alert_rules.c.name == name))
+
+
+@contextmanager
+def _changing(store: Store, defaults: Iterable[Definition]) -> Iterator[Connection]:
+    """The defaults are written once, so that one which the team removes stays removed."""
+    with store.write(exclusive=True) as connection:
+        if not get_state(connection, _SEEDED):
+            upsert(connection, alert_rules, [_row(rule) for rule in defaults], update=())
+            set_state(connection, _SEEDED, True)
+        yield connection
 
 
 def _row(definition: Definition) -> Definition:
