@@ -121,11 +121,12 @@ def classify(
     from marqab.classifiers.classifier import Classifier
     from marqab.jobs.classifying import Classification
     from marqab.settings import load_settings
-    from marqab.storage.model_in_use import model_in_use
+    from marqab.storage.model_in_use import model_in_use, spellings_in_use
 
     format, settings = _chosen_format(format, output), load_settings()
     with _input(file, text or [], options) as reading, _output(output, format) as stream:
         classifier = Classifier(model or model_in_use(settings), settings.device)
+        classifier.use_spellings(spellings_in_use(settings))
         score = partial(classifier.classify, explain=explain, experimental=experimental)
         job = Classification(reading, score, _rejecter(file or "--text"))
         job.write(stream, format, is_pipe=file == "-", keep_columns=keep_columns)

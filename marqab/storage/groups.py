@@ -10,11 +10,10 @@ from marqab.errors import MarqabError, NotFoundError
 from marqab.groups import OTHER_GROUP, bundled_groups
 from marqab.storage.collection.tags import checked_name
 from marqab.storage.query.words import checked_spellings
+from marqab.storage.state_keys import GROUP_EDITS
 from marqab.storage.store import Store, get_state, set_state
 from marqab.translation import LANGUAGES, Message, translate
 
-# By id: the `names` and `spellings` that the team has given.
-_EDITS = "group_edits"
 # Spellings added or removed whose stored posts have not all been scored again.
 UNAPPLIED_SPELLINGS = "unapplied_group_spellings"
 _ID = re.compile(r"[a-z][a-z0-9_]{0,39}")
@@ -34,7 +33,7 @@ class TeamGroup:
 
 
 def list_groups(store: Store) -> list[TeamGroup]:
-    edits, bundled = store.get_state(_EDITS, {}), bundled_groups()
+    edits, bundled = store.get_state(GROUP_EDITS, {}), bundled_groups()
     return [
         TeamGroup(
             id,
@@ -49,7 +48,7 @@ def list_groups(store: Store) -> list[TeamGroup]:
 
 def edited_ids(connection: Connection) -> list[str]:
     """Among them are all the groups of the team's own."""
-    return list(get_state(connection, _EDITS, {}))
+    return list(get_state(connection, GROUP_EDITS, {}))
 
 
 def group_names(store: Store, language: str) -> dict[str, str]:
@@ -60,7 +59,7 @@ def group_names(store: Store, language: str) -> dict[str, str]:
 
 def added_spellings(store: Store) -> dict[str, list[str]]:
     """For `Classifier.use_spellings`."""
-    edits = store.get_state(_EDITS, {})
+    edits = store.get_state(GROUP_EDITS, {})
     return {id: edit["spellings"] for id, edit in edits.items() if edit["spellings"]}
 
 
@@ -83,7 +82,7 @@ def save_group(
         )
     given = {code: n.strip() and checked_name("group", n) for code, n in (names or {}).items()}
     with store.write(exclusive=True) as connection:
-        known = get_state(connection, _EDITS, {}).get(id, {"names": {}, "spellings": []})
+        known = get_state(connection, GROUP_EDITS, {}).get(id, {"names": {}, "spellings": []})
         kept = known["spellings"] if spellings is None or not replace else []
         own = list(checked_spellings([*kept, *(spellings or ())]))
         if not (own or id in bundled_groups()):
@@ -99,7 +98,7 @@ def save_group(
 def reset_group(store: Store, id: str) -> None:
     """Remove a group of the team's own, or undo its changes to a bundled one."""
     with store.write(exclusive=True) as connection:
-        if id not in {*bundled_groups(), *get_state(connection, _EDITS, {})}:
+        if id not in {*bundled_groups(), *get_state(connection, GROUP_EDITS, {})}:
             raise NotFoundError(
                 "There is no {kind} named {name!r}.", kind=Message("group"), name=id
             )
@@ -112,9 +111,9 @@ def _usual_names(id: str) -> dict[str, str]:
 
 
 def _write(connection: Connection, id: str, edit: dict | None) -> None:
-    edits = get_state(connection, _EDITS, {})
+    edits = get_state(connection, GROUP_EDITS, {})
     before = edits.pop(id, {}).get("spellings", ())
-    set_state(connection, _EDITS, (edits | {id: edit} if edit else edits) or None)
+    set_state(connection, GROUP_EDITS, (edits | {id: edit} if edit else edits) or None)
     changed = sorted(set(before).symmetric_difference(edit["spellings"] if edit else ()))
     waiting = get_state(connection, UNAPPLIED_SPELLINGS, [])
     set_state(connection, UNAPPLIED_SPELLINGS, [*waiting, *changed] or None)

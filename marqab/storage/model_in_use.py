@@ -1,24 +1,33 @@
-"""The model in use, for a command that stores nothing and must start quickly."""
+"""The model and the groups' spellings in use, for a command that must start quickly."""
 
 import json
 import sqlite3
 from contextlib import closing, suppress
+from typing import Any
 
 from marqab.settings import Settings
 from marqab.storage.sqlite_files import read_only_address
-from marqab.storage.state_keys import PROMOTIONS
+from marqab.storage.state_keys import GROUP_EDITS, PROMOTIONS
 
 
 def model_in_use(settings: Settings) -> str | None:
-    """As `promotion.current_model`, but it makes no store and spares SQLite users SQLAlchemy."""
-    if settings.model:
-        return settings.model
+    """As `promotion.current_model`."""
+    return settings.model or (_state(settings, PROMOTIONS) or [None])[-1]
+
+
+def spellings_in_use(settings: Settings) -> dict[str, list[str]]:
+    """As `groups.added_spellings`."""
+    edits = _state(settings, GROUP_EDITS) or {}
+    return {id: edit["spellings"] for id, edit in edits.items() if edit["spellings"]}
+
+
+def _state(settings: Settings, key: str) -> Any:
+    """As `Store.get_state`, but it makes no store and spares SQLite users SQLAlchemy."""
     if settings.database_url:
         from marqab.storage.opening import NoStoreError, open_store
-        from marqab.storage.promotion import promoted_model
 
         with suppress(NoStoreError), open_store(settings, create=False) as store:
-            return promoted_model(store)
+            return store.get_state(key)
         return None
     path = settings.default_database
     if not path.exists():
@@ -28,6 +37,5 @@ def model_in_use(settings: Settings) -> str | None:
     ) as connection:
         if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'state'").fetchone():
             return None
-        row = connection.execute("SELECT value FROM state WHERE key = ?", [PROMOTIONS]).fetchone()
-    history = json.loads(row[0])[0] if row else []
-    return history[-1] if history else None
+        row = connection.execute("SELECT value FROM state WHERE key = ?", [key]).fetchone()
+    return json.loads(row[0])[0] if row else None

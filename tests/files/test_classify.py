@@ -7,7 +7,8 @@ import sys
 import openpyxl
 import pytest
 
-from marqab.storage.model_in_use import model_in_use
+from marqab.storage.groups import save_group
+from marqab.storage.model_in_use import model_in_use, spellings_in_use
 from marqab.storage.promotion import promote
 
 INSULT, GREETING = "يا حمار يا كلب يا حقير", "صباح الخير يا جماعة"
@@ -80,6 +81,14 @@ def test_an_output_that_would_be_lost_or_useless_is_refused(cli, save, output, c
 def test_a_table_on_stdin_with_no_text_column_is_refused(cli):
     done = cli("classify", "-", input="id,foo\n1,bar\n", check=False)
     assert done.returncode == 1 and "--text-column" in done.stderr
+
+
+def test_a_text_gets_the_groups_that_it_would_get_if_stored(store, cli):
+    save_group(store, "villagers", spellings=["الزعاطرة"])
+    text = "الزعاطرة كلاب انجاس مثل اليهود يجب طردهم"
+    assert spellings_in_use(store.settings) == {"villagers": ["الزعاطرة"]}
+    if not store.is_postgres:
+        assert "villagers" in json.loads(cli("classify", "--text", text).stdout)["groups"]
 
 
 def test_the_promoted_model_is_found(store):
