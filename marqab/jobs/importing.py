@@ -15,6 +15,7 @@ from marqab.files.fields.identity import SHORTEST_REAL_ID, Keys, survey
 from marqab.files.fields.layouts import MARQAB
 from marqab.files.records import FileError, Reading, ReadOptions, Row
 from marqab.jobs.import_history import History
+from marqab.jobs.kept_spellings import KeptSpellings
 from marqab.jobs.page_watches import PageWatches
 from marqab.post import Capture, Post, Sink
 from marqab.storage.keys import pseudonymiser_for
@@ -146,6 +147,7 @@ class _Import:
         self._store, self._reading, self._history, self._summary = store, reading, history, summary
         self._watches, self._on_reject = watches, on_reject
         self._pseudonymiser, self._pages = pseudonymiser_for(store), PageWatches(store)
+        self._kept = KeptSpellings(store)
         self._keys = Keys(history.dataset, self._pseudonymiser, reading, history.taken)
         # How many of the file's posts have been read, and how many of those are new.
         self._place = self._new = 0
@@ -228,6 +230,8 @@ class _Import:
 
     def _protect(self, capture: Capture, page: str | None) -> Post:
         watches = (*self._watches, self._pages.of(page)) if page else self._watches
+        if capture.kept:
+            capture.kept = self._kept.of(capture.kept)
         post = self._pseudonymiser.protect(capture, watches)
         if self._reading.layout is MARQAB and _is_pseudonym(capture.author_id):
             post.author = capture.author_id

@@ -207,6 +207,8 @@ def test_rows_go_under_their_pages_and_keep_only_the_chosen_columns(store, load)
         *[(["News"], {"region": "Beirut"})] * 2,
         (["صفحة"], {}),
     ]
+    load("later.csv", "text,Region\nتصبحون على خير,BEIRUT\n", options=ReadOptions(keep=("Region",)))
+    assert [post["kept"] for post in stored(store)].count({"region": "Beirut"}) == 3
     with pytest.raises(FileError, match="writers"):
         load("a.csv", content, options=ReadOptions(keep=("author",)))
     many = "text,code\n" + "".join(f"نص,c{n}\n" for n in range(1001))
