@@ -20,6 +20,7 @@ def add_subject(
     spellings: Annotated[
         list[str] | None, typer.Argument(help="Words or phrases, besides the name.")
     ] = None,
+    append: Annotated[bool, typer.Option("--append", help="Keep the spellings it has.")] = False,
 ) -> None:
     """Add a subject or replace its spellings, and find it in the posts already stored."""
     from marqab.jobs.caveats import caveats
@@ -29,11 +30,14 @@ def add_subject(
 
     with opened_store(create=True) as store:
         before = {each.name: each.spellings for each in subjects.list_subjects(store)}
-        saved = subjects.save_subject(store, name, spellings or (), replace=bool(spellings))
+        replace = bool(spellings) and not append
+        saved = subjects.save_subject(store, name, spellings or (), apply=False, replace=replace)
+        # Before the matching, which is long and may be interrupted.
+        if dropped := sorted(set(before.get(saved.name, ())) - {saved.name, *saved.spellings}):
+            say(f"These spellings were replaced: {', '.join(dropped)}. --append adds to them.")
+        subjects.apply_subjects(store)
         mentions = Filters(subjects=(saved.name,))
         found, notes = list_size(store, mentions).posts, caveats(store, mentions)
-    if dropped := sorted(set(before.get(saved.name, ())) - {saved.name, *saved.spellings}):
-        say(f"These spellings were replaced: {', '.join(dropped)}.")
     say("\n".join([f"{saved.name} is mentioned in {found:,} stored posts.", *notes]))
 
 

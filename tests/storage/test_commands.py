@@ -62,6 +62,8 @@ def test_names_stay_text_in_a_terminal_and_a_spreadsheet(filled, cli):
 
 def test_subjects_and_tags_become_breakdowns(filled, cli):
     assert "in 1 stored post" in cli("subject", "add", "Port", "مرفأ", "port").stderr
+    assert "replaced" not in cli("subject", "add", "Port", "ميناء", "--append").stderr
+    assert "replaced: ميناء." in cli("subject", "add", "Port", "مرفأ", "port").stderr
     cli("tag", "set", "b", "media")
 
     assert [(row["subject"], row["posts"]) for row in rows(cli, "--by", "subject")] == [("Port", 1)]
