@@ -7,10 +7,12 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from marqab.counted import TARGETS
+from marqab.groups import OTHER_GROUP
 from marqab.storage.groups import UNAPPLIED_SPELLINGS
 from marqab.storage.query.counts import count_all
 from marqab.storage.query.filters import Filters, horizon
 from marqab.storage.query.subjects import subject_gaps
+from marqab.storage.state_keys import GROUPLESS_MODELS
 from marqab.storage.store import Store, get_state
 from marqab.translation import Message
 
@@ -21,14 +23,8 @@ def caveats(store: Store, filters: Filters, by: Collection[str] = ()) -> list[Me
     """Reasons why figures with these filters and splits leave posts out."""
     with store.read() as connection:
         found = list(_missing_text(connection, filters, "subject" in by))
-        if ("group" in by or filters.groups) and get_state(connection, UNAPPLIED_SPELLINGS):
-            found.append(
-                Message(
-                    "Past posts have not all been read with the groups' new spellings yet, "
-                    "so these figures are partial.",
-                    cli=_FINISH,
-                )
-            )
+        if "group" in by or filters.groups:
+            found += _missing_groups(connection, filters)
     return found
 
 
@@ -46,6 +42,26 @@ def future_posts(store: Store, filters: Filters) -> Message | None:
         "{number:,}.",
         number=number,
     )
+
+
+def _missing_groups(connection: Connection, filters: Filters) -> Iterator[Message]:
+    if get_state(connection, UNAPPLIED_SPELLINGS):
+        yield Message(
+            "Past posts have not all been read with the groups' new spellings yet, "
+            "so these figures are partial.",
+            cli=_FINISH,
+        )
+    earlier = get_state(connection, GROUPLESS_MODELS, [])
+    if not (models := tuple(name for name in earlier if name in (filters.models or [name]))):
+        return
+    unnamed = count_all(connection, replace(filters, models=models, groups=(OTHER_GROUP,)))
+    if unnamed.size:
+        has_texts = unnamed["cleared"] < unnamed.size
+        yield Message(
+            "Posts with hate on identity in which an earlier model named no group: {number:,}.",
+            number=unnamed.size,
+            cli="With a newer model, `marqab rescore` names it." if has_texts else "",
+        )
 
 
 def _missing_text(connection: Connection, filters: Filters, by_subject: bool) -> Iterator[Message]:

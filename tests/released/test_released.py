@@ -69,6 +69,8 @@ def test_a_released_store_or_backup_is_whole(source, database, cli):
             for side in (rows, printed("rates", "--by", by))
         ]
         assert counted[1] == counted[0]
+    identity = sum(row["identity"] for row in FACTS["rates"]["dialect"])
+    assert f"named no group: {identity}." in cli("rates", "--group", "migrants").stdout
     audit = printed("audit", "show", "march")
     assert (audit["overall"]["posts"], audit["overall"]["labels"]) == (43, 16)
     assert "pilot" in cli("review", "list").stdout

@@ -11,6 +11,7 @@ from marqab.counted import COUNTS
 from marqab.storage.columns import SECOND
 from marqab.storage.query.counts import binned, total
 from marqab.storage.sql import copy_rows, fetch_raw, raw
+from marqab.storage.state_keys import GROUPLESS_MODELS
 from marqab.storage.store import Store, get_state, set_state
 from marqab.storage.tables import posts, rollups
 from marqab.storage.tiers import QUARTER, TIERS, UNDATED
@@ -22,7 +23,7 @@ from marqab.storage.write.rollups import Cells, Profile, totals, update_rollups
 log = logging.getLogger(__name__)
 
 # Raise it after a change to what is derived from a post, or to how subjects are matched.
-_VERSION = 1
+_VERSION = 2
 _LAYOUT_KEY = "counted_as"
 _LAYOUT = [
     _VERSION,
@@ -71,6 +72,9 @@ def derive_again(connection: Connection) -> None:
     mentions, last = load_mentions(connection), connection.scalar(select(func.max(posts.c.pk))) or 0
     if last > _CHUNK:
         log.warning("Counting the stored posts again for this version of Marqab. It is done once.")
+    # Results gained their language together with their groups.
+    if models := connection.scalars(select(posts.c.model).filter_by(language="").distinct()).all():
+        set_state(connection, GROUPLESS_MODELS, sorted(models))
     for first in range(0, last + 1, _CHUNK):
         stored = load_rows(connection, posts.c.pk.between(first, first + _CHUNK - 1), lock=False)
         rows = list(map(copy, stored))
