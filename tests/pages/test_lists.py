@@ -121,13 +121,14 @@ def test_an_address_gives_every_reader_the_same_figures(varied, site):
 
 def test_a_post_dated_in_the_future_is_in_no_recent_period(site):
     times = [now() - timedelta(days=days) for days in (1, 3, -365)]
-    put(site.store, *(post(n, created_at=time) for n, time in enumerate(times)))
+    put(site.store, *(post(n, created_at=time) for n, time in enumerate(times)), label="abusive")
     week, always = (page(site.client(), f"/?{query}") for query in ("since=7d", "period=all"))
 
     assert "Posts assessed 2" in text(week, "//*[@id='totals']")
     assert "Posts assessed 3" in text(always, "//*[@id='totals']")
     for shown in (week, always):
         assert "in the future" in text(shown, "//*[@id='totals']")
+        assert len(shown.xpath("//*[@id='flagged']//article")) == 2
         assert "By week" not in text(shown, "//*[@id='trend']")
         assert "no date" not in text(shown, "//*[@id='trend']")
 

@@ -10,6 +10,7 @@ from marqab.alerts.lifecycle.reading import list_alerts, open_alerts
 from marqab.jobs.rates import ranked
 from marqab.storage.query.counts import posts_around
 from marqab.storage.query.events import latest_cursor
+from marqab.storage.query.filters import horizon
 from marqab.storage.query.listing import list_posts
 from marqab.storage.query.rates import totals
 from marqab.storage.query.threads import hottest_threads
@@ -63,6 +64,9 @@ def wall(request: Request, view: ViewDep, wording: WordingDep) -> Response:
 def _further_down(view: View, by: str) -> dict[str, Any]:
     store, filters = view.store, view.filters
     hate, offensive = (replace(filters, labels=(label,)) for label in ("hate", "offensive"))
+    if view.future():
+        # They would head the newest posts until their dates came.
+        offensive = replace(offensive, until=horizon())
     return {
         "split": view.rates.by(by),
         "most_rows": MOST_ROWS,
