@@ -56,6 +56,9 @@ class Data:
         chosen, zone = self._filters(filters)
         rows, kinds = as_table(self._store, iter_posts(self._store, chosen))
         frame = _frame(([row.get(name) for name in kinds] for row in rows), list(kinds), zone)
+        # So that `posts[posts.hate]` works with no posts, and with flags that a model left out.
+        flags = [name for name, kind in kinds.items() if kind is bool]
+        frame = frame.astype({name: "boolean" if frame[name].hasnans else bool for name in flags})
         return frame.astype({name: _DTYPES[k] for name, k in kinds.items() if k in _DTYPES})
 
     def rates(self, by: str | Sequence[str] = "dialect", **filters: Any) -> "DataFrame":
@@ -140,7 +143,9 @@ def _value(field: str, value: Any, zone: tzinfo) -> Any:
 
 def _several(value: Any) -> list[str]:
     is_one = isinstance(value, str) or not isinstance(value, Iterable)
-    return list(map(str, [value] if is_one else value))
+    if not (values := list(map(str, [value] if is_one else value))):
+        raise ValueError("A filter's list is empty. To choose every post, leave it out.")
+    return values
 
 
 def _frame(rows: Iterable[Any], columns: list[str], zone: tzinfo) -> "DataFrame":

@@ -21,19 +21,21 @@ def with_results(frame: Any, column: str, classify: Callable[[list[str]], list[R
     """A copy of the frame with the results added. Its own `label` stays, beside `marqab_label`."""
     if not hasattr(frame, "assign"):
         raise TypeError(f"classify_frame takes a pandas DataFrame, not {type(frame).__name__}.")
+    from pandas import DataFrame
+
     if list(frame.columns).count(column) != 1:
         names = ", ".join(map(repr, frame.columns[:20]))
         raise MarqabError(f"The frame needs one column named {column!r}; it has {names}.")
     values = zip(frame[column], frame[column].isna(), strict=True)
     texts = ["" if is_missing else _as_text(value) for value, is_missing in values]
-    # An empty frame gains the same columns as any other.
-    rows = list(map(result_cells, classify(texts or [""])))
+    # An empty frame gains the same columns, of the same types, as any other.
+    results = DataFrame(map(result_cells, classify(texts or [""])))[: len(texts)]
     added = {}
-    for name in dict.fromkeys(name for row in rows for name in row):
+    for name in results:
         own = name
         while own in frame.columns:
             own = f"marqab_{own}"
-        added[own] = [row.get(name) for row in rows[: len(texts)]]
+        added[own] = results[name].array
     return frame.assign(**added)
 
 

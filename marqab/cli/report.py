@@ -66,9 +66,12 @@ def report(
         document = compose(brief, chosen, title, own)
         write_report(document, stream, format)
         assessed = brief.total["posts"]
+        has_campaigns = "campaigns" in (chosen or ["campaigns"]) and brief.campaigns.members
     if charts:
         _write_charts(document, charts)
     say(f"Wrote {output}. Posts assessed: {assessed:,}.")
+    if has_campaigns:
+        say("A campaign is quoted only if one of its posts is an example: see `marqab example`.")
     if filters.languages and not lang:
         say("--language chose the posts. To write the report in another language, pass --lang.")
 

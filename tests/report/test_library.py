@@ -29,12 +29,15 @@ def test_the_store_gives_frames(month, settings):
         for mistyped in ({"wach": "south"}, {"watch": "suoth"}):
             with pytest.raises(MarqabError):
                 store.posts(**mistyped)
+        with pytest.raises(ValueError, match="empty"):
+            store.posts(watch=[])
 
     assert len(posts) == 20 and set(posts["region"]) == {"sea"} and posts["hate_score"].min() > 0.5
     assert days["day"][0] == pandas.Timestamp("2026-03-15", tz="Asia/Beirut")
     assert days["hate"][0] == 41 and days["hate_rate"].isna().iloc[-1]
     assert pairs[["watch", "region", "posts"]].to_numpy().tolist() == [["south", "sea", 50]]
     assert [len(each) for each in nothing] == [0, 0] and "hate_rate" in nothing[1]
+    assert list(nothing[0][nothing[0]["hate"]]) == list(posts)
 
 
 def test_a_missing_store_is_not_made(tmp_path):
@@ -51,7 +54,8 @@ def test_a_frame_is_classified_by_its_column_and_never_by_its_names(classifier):
 
     assert scored["marqab_label"].tolist() == ["hate", *["unassessed"] * 3]
     assert scored[list(frame)].equals(frame) and scored["hate_score"].iloc[0] > 0.5
-    assert list(classifier.classify_frame(frame[:0], column="body")) == list(scored)
+    empty = classifier.classify_frame(frame[:0], column="body")
+    assert list(empty[empty["hate"]]) == list(scored) and empty.empty
     assert classifier.classify(frame["body"][:1])[0]["label"] == "hate"
     with pytest.raises(MarqabError, match="'body', 'label'"):
         classifier.classify_frame(frame)

@@ -17,8 +17,8 @@ from marqab.storage.upkeep.erasure import clear_older
 from marqab.storage.write.writing import erase_posts
 from marqab.web.report.compose import SECTIONS
 from marqab.web.report.sections import method
-from tests.report.planted import MONTH, plant
-from tests.storage.samples import at
+from tests.report.planted import MONTH, PASTED, plant
+from tests.storage.samples import at, post, put
 
 REDACTED = "اطردوا [جماعة] من مدينتنا"
 QUERY = "since=2026-03-10&until=2026-04-08"
@@ -63,14 +63,33 @@ def test_a_months_report_has_every_section_in_every_language(month, cli, monkeyp
     assert Path("c/theme-1.png").read_bytes().startswith(b"\x89PNG")
 
     for language, title in (("ar", "الحملات"), ("fr", "Campagnes")):
-        chosen = ("--section", "pages,campaigns", "--section", "examples")
+        chosen = ("--section", "pages,campaigns", "--section", "examples,errors")
         cli("report", *MONTH, "-o", "r.docx", "--lang", language, *chosen)
         file = docx.Document("r.docx")
         headings = [p for p in file.paragraphs if p.style.name == "Heading 1"]
-        assert [p.text for p in headings][1] == title and len(headings) == 3
+        assert [p.text for p in headings][1] == title and len(headings) == 4
         assert len(file.inline_shapes) == 1 and not file.core_properties.author
         assert ("<w:bidi/>" in headings[0]._p.xml) == (language == "ar")
         assert bool(file.tables[0].table_direction) == (language == "ar")
+        assert min(column.width.cm for column in file.tables[1].columns) > 2.3
+        # Precision stands under its name, which in Arabic is on the right.
+        runs = file.tables[-1].cell(1, 1).paragraphs[0].runs
+        assert next(bool(run.font.rtl) for run in runs if "71" in run.text) == (language == "ar")
+
+
+def test_a_report_gives_away_no_text_that_nobody_has_cleared(month, cli):
+    openings = ("قرات الجريدة صباحا", "عدت من السوق متعبا", "شاهدنا المباراة امس", "سافر اخي بعيدا")
+    endings = ("والطقس بارد جدا", "ثم نمت باكرا", "فالطريق مزدحم", "والقهوة مرة اليوم")
+    texts = [f"{a} ناديا الزروالي {b}" for a in openings for b in endings]
+    stalking = (post(f"t{n}", t, author="one", created_at=at(days=n)) for n, t in enumerate(texts))
+    put(month, *stalking, label="hate")
+    cli("report", *MONTH, "-o", "r.html")
+
+    said, for_the_team = words(html.parse("r.html").getroot()), cli("narratives", *MONTH).stdout
+    assert "الزروالي" in for_the_team and "الغرباء" in for_the_team
+    assert [word for word in ("الزروالي", *PASTED.split()) if word in said] == []
+    assert "سرقوا الوظائف" in said and "#شغلنا" in said and "Not cleared for quoting" in said
+    assert re.search(r"ranked first[^()]*\([^()]*\)\. With near-identical posts counted once", said)
 
 
 def test_a_wrong_request_writes_nothing(sqlite_store, cli):

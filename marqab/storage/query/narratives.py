@@ -3,7 +3,7 @@
 Terms are found in a sample, and then counted in every post, as a search for them would count.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
@@ -50,6 +50,7 @@ LONGEST_SEARCH = 200
 _MOST_STEPS, _SHOWN_TERMS, _SHOWN_NAMES = 95, 5, 3
 # A campaign, a group or a page with this share of a peak's hateful posts helped to drive it.
 _DRIVING_SHARE = 0.1
+_FEWEST_VOICES = 3
 
 
 @with_config(ConfigDict(use_attribute_docstrings=True))
@@ -104,13 +105,18 @@ class Peak(TypedDict):
 class _Sampled(NamedTuple):
     text: str
     created_at: datetime | None
+    author: str | None
+    # The same for copies of one text.
+    wording: int
 
 
 class Narratives:
-    """Make a new one for each page or report."""
+    """Make a new one for each page or report. `to_publish` keeps only terms in common use."""
 
-    def __init__(self, store: Store, filters: Filters, zone: tzinfo = UTC) -> None:
-        self._store, self._zone = store, zone
+    def __init__(
+        self, store: Store, filters: Filters, zone: tzinfo = UTC, to_publish: bool = False
+    ) -> None:
+        self._store, self._zone, self._to_publish = store, zone, to_publish
         if not KINDS_OF_HATE.issuperset(filters.labels):
             raise MarqabError(
                 "Narratives are found in hateful posts: choose a label from {choices}.",
@@ -230,15 +236,34 @@ class Narratives:
     def _markers(self) -> list[Marker]:
         rest = [*conditions(self._all), has_label("normal") | has_label("abusive")]
         others = self._sample(rest, self.number(self._all), SAMPLE)
-        return self._terms.markers(Terms([post.text for post in others]).counts, len(others))
+        markers = self._terms.markers(Terms([post.text for post in others]).counts, len(others))
+        return self._allowed(markers, self._sampled, self._terms)
+
+    def _allowed(
+        self, markers: list[Marker], sampled: list[_Sampled], terms: Terms
+    ) -> list[Marker]:
+        """The terms of one author, or of one pasted text, would quote it piece by piece."""
+        if not self._to_publish:
+            return markers
+        authors: dict[str, set[object]] = defaultdict(set)
+        wordings: dict[str, set[int]] = defaultdict(set)
+        keys = {marker.key for marker in markers}
+        for place, (post, own) in enumerate(zip(sampled, terms.of_text, strict=True)):
+            for key in own & keys:
+                authors[key].add(post.author or place)
+                # A hashtag is made to be pasted.
+                wordings[key].add(place if kind_of(key) == "hashtag" else post.wording)
+        voices = {key: min(len(authors[key]), len(wordings[key])) for key in keys}
+        return [marker for marker in markers if voices[marker.key] >= _FEWEST_VOICES]
 
     def _sample(self, tests: list[Any], size: int, most: int) -> list[_Sampled]:
         chosen = select(posts.c.pk).where(*tests, posts.c.pk % (size // most + 1) == 0)
         with self._store.read() as connection:
             pks = [pk for (pk,) in fetch_raw(connection, chosen)]
-            query = select(func.substr(posts.c.text, 1, READ_CHARACTERS), posts.c.created_at)
+            opening = func.substr(posts.c.text, 1, READ_CHARACTERS)
+            query = select(opening, posts.c.created_at, posts.c.author, posts.c.pk)
             rows = connection.execute(query.where(among(posts.c.pk, pks)).order_by(posts.c.pk))
-            return [_Sampled(text, time) for text, time in rows if text]
+            return [_Sampled(*row) for row in rows if row[0]]
 
     def _mentions(
         self, filters: Filters, terms: Collection[str]
@@ -287,7 +312,8 @@ class Narratives:
             if not (post.created_at and peak.start <= post.created_at < peak.end)
         ]
         others = Counter(chain.from_iterable(terms.counts.keys() & own for own in outside))
-        markers = list(islice(_distinct(terms, terms.markers(others, len(outside))), _SHOWN_TERMS))
+        markers = self._allowed(terms.markers(others, len(outside)), sampled, terms)
+        markers = list(islice(_distinct(terms, markers), _SHOWN_TERMS))
         fewest = max(5, round(_DRIVING_SHARE * peak.hate))
         return {
             "start": peak.start,
@@ -311,7 +337,12 @@ def _few_copies(sampled: list[_Sampled]) -> list[_Sampled]:
     """Forty copies weigh as six posts, or one pasted text would fill every list."""
     groups = near_identical([post.text for post in sampled])
     surplus = {index for group in groups for index in group[len(group).bit_length() :]}
-    return [post for index, post in enumerate(sampled) if index not in surplus]
+    original = {index: sampled[group[0]] for group in groups for index in group}
+    return [
+        post._replace(wording=original.get(index, post).wording)
+        for index, post in enumerate(sampled)
+        if index not in surplus
+    ]
 
 
 def _distinct(terms: Terms, markers: Iterable[Marker]) -> Iterator[Marker]:

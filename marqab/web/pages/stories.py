@@ -77,4 +77,4 @@ def narratives(request: Request, view: ViewDep, follow: str = "") -> Response:
 
 
 def _brief(request: Request, view: View) -> Brief:
-    return Brief(view, preferences(request).lang, linked=True)
+    return Brief(view, preferences(request).lang, linked=True, to_publish=False)

@@ -34,6 +34,8 @@ class Brief:
     language: str
     # Only a page has links: a file is passed on to outsiders.
     linked: bool = False
+    # False on the team's own pages, which may show words that nobody has reviewed.
+    to_publish: bool = True
 
     @cached_property
     def formats(self) -> Formats:
@@ -68,7 +70,7 @@ class Brief:
 
     @cached_property
     def narratives(self) -> Narratives:
-        return Narratives(self.view.store, self.view.filters, self.view.zone)
+        return Narratives(self.view.store, self.view.filters, self.view.zone, self.to_publish)
 
     @cached_property
     def themes(self) -> list[Theme]:
@@ -142,10 +144,13 @@ class Brief:
 
     def share(self, row: Mapping[str, Any], kind: str) -> str:
         _, rate, low, high = share_of(row, kind)
-        parts = self.formats.percent(rate), f"({self.formats.interval(low, high)})"
-        return (
-            MARKS[True] + " ".join(map(apart, parts)) if self.language == "ar" else " ".join(parts)
-        )
+        return self.in_order(self.formats.percent(rate), f"({self.formats.interval(low, high)})")
+
+    def in_order(self, *figures: str) -> str:
+        """In Arabic the first is on the right, as are the words that name it."""
+        if self.language == "ar":
+            return MARKS[True] + " ".join(map(apart, figures))
+        return " ".join(figures)
 
     def share_cell(self, row: Rate, kind: str, by: str = "", **more: Any) -> Cell:
         """As on every page, a rate of hate is withheld where the model was never measured."""

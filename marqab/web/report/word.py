@@ -1,7 +1,7 @@
 """A report as a DOCX file, made with real styles so that an editor can restyle it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from io import BytesIO
 from typing import IO, Any
 
@@ -60,7 +60,7 @@ _ISOLATES = re.compile(f"([{ISOLATE}{END_ISOLATE}])")
 # A table with so few rows is not split between pages.
 _KEPT_TOGETHER = 9
 # Of a table's width. Any less, and one-word headings break.
-_NARROWEST = 0.135
+_NARROWEST = 0.14
 
 
 def write_docx(document: Document, stream: IO[bytes]) -> None:
@@ -119,9 +119,8 @@ class _Writer:
     def _table(self, block: Table) -> None:
         table = self.file.add_table(0, len(block.header), "Table Grid")
         table.autofit, table.table_direction = False, self.is_rtl or None
-        widths = [max(width, _NARROWEST * sum(block.widths)) for width in block.widths]
-        for column, width in zip(table.columns, widths, strict=True):
-            column.width = Cm(_TEXT_CM * width / sum(widths))
+        for column, share in zip(table.columns, _shares(block.widths), strict=True):
+            column.width = Cm(_TEXT_CM * share)
         lines = [list(map(Cell, block.header)), *block.rows]
         for number, line in enumerate(lines):
             row = table.add_row()
@@ -174,6 +173,12 @@ class _Writer:
         footer = page.footer.paragraphs[0]
         footer.style, footer.alignment = "Note", WD_ALIGN_PARAGRAPH.CENTER
         _child(_child(footer._p, "fldSimple", instr="PAGE"), "r")
+
+
+def _shares(widths: Sequence[float]) -> list[float]:
+    """Narrow columns are widened at the cost of the others."""
+    spare = [max(width / sum(widths) - _NARROWEST, 0) for width in widths]
+    return [_NARROWEST + (1 - _NARROWEST * len(widths)) * own / sum(spare) for own in spare]
 
 
 def _child(parent: Any, tag: str, **attributes: str) -> Any:

@@ -143,4 +143,5 @@ def _errors(brief: Brief, found: Measurement | None) -> Cell:
     shares = (None if each is None else each / 100 for each in (found.precision, found.recall))
     notes = [Message("Tested on {rows:,}", rows=found.rows)]
     notes += [Message("model-labelled")] * found.model_labelled
-    return Cell(" / ".join(brief.formats.percent(share, 0) for share in shares), notes=notes)
+    precision, recall = (brief.formats.percent(share, 0) for share in shares)
+    return Cell(brief.in_order(precision, "/", recall), notes=notes)

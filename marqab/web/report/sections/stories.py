@@ -14,8 +14,7 @@ from marqab.web.report.time_charts import theme_chart
 
 _MOST_CAMPAIGNS, _MOST_CHARTS, _TERMS_OF_A_KIND = 8, 6, 8
 _LEAST_SHARE = 0.05
-# Words that so many people posted lead back to no one of them.
-_QUOTED_AUTHORS, _QUOTED_POSTS, _QUOTED_CHARACTERS = 5, 10, 90
+_QUOTED_CHARACTERS = 90
 
 
 class _Counted(NamedTuple):
@@ -67,18 +66,18 @@ def narratives(brief: Brief) -> Iterator[Block]:
 
 
 def _campaign_row(brief: Brief, campaign: Campaign, members: list[int]) -> list[Cell]:
-    link, authors = brief.link(f"/campaigns/{campaign['id']}"), campaign["authors"]
-    is_public = authors >= _QUOTED_AUTHORS if authors else campaign["posts"] >= _QUOTED_POSTS
+    link = brief.link(f"/campaigns/{campaign['id']}")
+    # Never its own text, however many posted it: that may be a victim's name and address.
     redacted = (example.text for example in brief.examples if example.post["pk"] in members)
-    text = next(redacted, campaign["text"] if is_public else "")
+    text = next(redacted, "")
     opening = apart(shorten(text, _QUOTED_CHARACTERS, placeholder="…")) if text else ""
     watches = campaign["watches"]
     against = [brief.names("group", campaign["groups"][:3])] if campaign["groups"] else []
     return [
-        Cell(opening or Message("Not quoted: few authors"), link, against),
+        Cell(opening or Message("Not cleared for quoting"), link, against),
         brief.count_cell(campaign["posts"], link),
         brief.count_cell(campaign["hate"], brief.link(f"/campaigns/{campaign['id']}", only="hate")),
-        brief.count_cell(authors),
+        brief.count_cell(campaign["authors"]),
         Cell(brief.listed(watches[:3]), notes=[f"+{len(watches) - 3}"] * (len(watches) > 3)),
         Cell(brief.between(campaign["first"], campaign["last"])),
     ]

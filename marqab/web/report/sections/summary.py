@@ -99,10 +99,7 @@ def _headlines(brief: Brief, before: Rate | None) -> Iterator[Cell]:
         share=brief.share(total, "identity"),
     )
     yield Cell(flagged, brief.posts_link("identity"))
-    if "identity" in total.get("copies_once", {}).get("moved", ()):
-        share = brief.share(_once(total), "identity")
-        once = Message("With near-identical posts counted once, it is {share}.", share=share)
-        yield Cell(once, brief.link("/campaigns"))
+    yield from _without_copies(brief, total)
     if before:
         yield Cell(_change_in_words(brief, before))
     if (audit := total.get("corrected")) and (true := audit.get("identity_hate")):
@@ -116,6 +113,13 @@ def _headlines(brief: Brief, before: Rate | None) -> Iterator[Cell]:
         share=brief.share(total, "violence"),
     )
     yield Cell(violence, brief.posts_link("violence"))
+
+
+def _without_copies(brief: Brief, row: Rate, **filters: str) -> Iterator[Cell]:
+    if "identity" in row.get("copies_once", {}).get("moved", ()):
+        share = brief.share(_once(row), "identity")
+        once = Message("With near-identical posts counted once, it is {share}.", share=share)
+        yield Cell(once, brief.link("/campaigns", **filters))
 
 
 def _change_in_words(brief: Brief, before: Rate) -> Message:
@@ -155,6 +159,7 @@ def _from_sections(brief: Brief, chosen: Collection[str]) -> Iterator[Cell]:
             share=brief.share(top, "identity"),
         )
         yield Cell(text, brief.posts_link("identity", top, "watch"))
+        yield from _without_copies(brief, top, watch=top["watch"])
     members = brief.campaigns.members[:50] if "campaigns" in chosen else []
     if hateful := [each for each in describe(brief.view.store, members) if each["hate"] >= 5]:
         largest = max(hateful, key=lambda campaign: campaign["hate"])
