@@ -10,6 +10,7 @@ from marqab.storage.query.campaigns import find_campaigns
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.listing import list_size
 from marqab.storage.query.narratives import Narratives
+from marqab.storage.query.queries import AllOf, both, parse_query
 from marqab.storage.query.rates import rates, totals
 from marqab.storage.query.trends import rising_terms
 from marqab.storage.upkeep.erasure import clear_older
@@ -78,6 +79,23 @@ def test_a_campaign_and_a_narrative_are_found_with_the_figures_of_their_lists(st
     monkeypatch.setattr(narratives, "SAMPLE", 99)
     assert find_campaigns(store, PERIOD).largest(store, 10) == [campaign | {"partial": True}]
     assert 30 in [each["posts"] for each in Narratives(store, PERIOD).themes()]
+
+
+@pytest.mark.parametrize("typed", ["aa OR (bb", 'aa OR "bb cc', "aa) bb OR cc", '"aa (" -bb'])
+def test_a_theme_within_a_search_finds_only_what_both_find(typed):
+    def conditions(*searches):
+        return [each for search in searches for each in _required(parse_query(search))]
+
+    assert conditions(both(typed, "zz")) == conditions(typed, "zz")
+    assert conditions(both("zz", typed)) == conditions("zz", typed)
+
+
+def _required(query):
+    return (
+        [q for part in query.parts for q in _required(part)]
+        if isinstance(query, AllOf)
+        else [query]
+    )
 
 
 def test_the_commands_list_name_and_follow(month, cli):

@@ -24,13 +24,13 @@ from marqab.storage.query.campaigns import Campaign, describe, find_campaigns, u
 from marqab.storage.query.counts import Counts, count, count_all
 from marqab.storage.query.filters import KINDS_OF_HATE, Filters, conditions, has_label
 from marqab.storage.query.peaks import Step, find_peaks
+from marqab.storage.query.queries import both
 from marqab.storage.query.terms import (
     READ_CHARACTERS,
     Kind,
     Marker,
     Terms,
     as_search,
-    both,
     kind_of,
 )
 from marqab.storage.query.themes import Cluster, clusters

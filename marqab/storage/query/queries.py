@@ -11,6 +11,7 @@ from marqab.storage.query.words import Phrase, phrases
 MOST_DEPTH = 8
 _OR, _AND, _NOT = ("OR", "OU", "أو", "او", "|"), ("AND", "ET"), ("NOT", "-")
 _TOKEN = re.compile(r'[()|]|(?<![^\s(|])-(?=\S)|(?<![^\s(|-])["“«][^"”»]*["”»]?|[^\s()|]+')
+_OPEN_QUOTATION = re.compile(r'["“«][^"”»]*')
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,26 @@ def parse_query(text: str) -> Query | None:
     while tokens:
         parts.append(_alternatives(tokens, depth=0))
     return _joined(AllOf, parts)
+
+
+def both(search: str | None, other: str) -> str:
+    """A search for what both find."""
+    return f"({_closed(search)}) ({_closed(other)})" if search else other
+
+
+def _closed(search: str) -> str:
+    """An open quotation or bracket would swallow what follows, and a stray one would end ours."""
+    depth = 0
+
+    def mended(match: re.Match[str]) -> str:
+        nonlocal depth
+        token = match[0]
+        if token == ")" and not depth:
+            return ") ("
+        depth += (token == "(") - (token == ")")
+        return token + '"' * bool(_OPEN_QUOTATION.fullmatch(token))
+
+    return _TOKEN.sub(mended, search) + ")" * depth
 
 
 def any_spelling(*spellings: str) -> Query | None:

@@ -107,10 +107,6 @@ def as_search(clauses: Sequence[tuple[str, ...]]) -> str:
     )
 
 
-def both(search: str | None, other: str) -> str:
-    return f"({search}) ({other})" if search else other
-
-
 def _keys(folded: str, longest: int) -> Iterator[str]:
     """As in a search, only a phrase's first word loses its article."""
     phrases = _bare(folded).split()

@@ -12,7 +12,8 @@ from typing_extensions import TypedDict
 from marqab.storage.columns import MICROSECOND, unpack
 from marqab.storage.query.counts import count_all
 from marqab.storage.query.filters import Filters, conditions
-from marqab.storage.query.terms import READ_CHARACTERS, Terms, as_search, both, kind_of
+from marqab.storage.query.queries import both
+from marqab.storage.query.terms import READ_CHARACTERS, Terms, as_search, kind_of
 from marqab.storage.query.timeline import time_span
 from marqab.storage.sql import among, fetch_raw
 from marqab.storage.store import Store
