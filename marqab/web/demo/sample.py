@@ -30,7 +30,7 @@ RESENTFUL: Mood = {**USUAL, "jobs": 90}
 _DIALECT_WEIGHTS = {"msa": 4, "egyptian": 5, "levantine": 5, "gulf": 3, "maghrebi": 4, "iraqi": 2}
 _OTHER_WEIGHT = 0.35
 _REGIONS = ("Capital", "North", "South")
-_POSTS_AN_HOUR = 160
+_POSTS_AN_HOUR = 80
 _HOURS_A_HEADLINE = 4
 _WRITERS = 5000
 
