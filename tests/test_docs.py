@@ -60,6 +60,9 @@ def test_the_commands_of_a_page_run_in_order(page, cli, configure, monkeypatch):
     monkeypatch.setattr("marqab.training.update.rehearsal_texts", lambda words, _: words[:9])
     configure(backup_passphrase="a long passphrase for the test")
     write_samples()
+    # Only the README's reader has no store yet.
+    if page != "README.md":
+        cli("migrate")
     for arguments in shown(PAGES[page], "console"):
         done = cli(*arguments, check=False)
         assert done.returncode == 0, (arguments, done.stderr)
