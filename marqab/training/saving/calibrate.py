@@ -34,6 +34,8 @@ def calibrate(
     for head in (head for head in heads if head.name not in _LEFT_AS_TRAINED):
         labelled, truth = _truth(head, rows)
         usable = (truth.sum(0) >= _LEAST_EXAMPLES) & ((~truth).sum(0) >= _LEAST_EXAMPLES)
+        # The corpora give a dialect to rows wholly in French, so they cannot place this line.
+        usable &= np.array(head.values) != "not_arabic"
         if not usable.any():
             continue
         needed = [other for other in heads if other.name in (head.given, head.name)]
