@@ -10,6 +10,8 @@ from googleapiclient.errors import HttpError
 INSULT = "يا كلب يا حقير يا ابن الكلب تفو عليك"
 GREETING = "صباح الخير يا جماعة، أتمنى لكم يوما سعيدا 🌷."
 ENGLISH = "The committee will meet again on Tuesday to discuss the budget for next year."
+FRENCH = "La commission se réunira de nouveau mardi pour discuter du budget de l'an prochain."
+RUSSIAN = "Комитет снова соберётся во вторник, чтобы обсудить бюджет на следующий год."
 ATTRIBUTES = ("TOXICITY", "IDENTITY_ATTACK", "INSULT", "PROFANITY", "THREAT")
 
 
@@ -56,6 +58,10 @@ def test_perspective_takes_every_language_that_is_assessed(analyze):
     for code in ("fr", "en-GB"):
         answer = analyze(INSULT, languages=[code])
         assert (answer["languages"], answer["detectedLanguages"]) == ([code], ["ar"])
+    for code, text in (("fr", FRENCH), ("en", ENGLISH)):
+        answer = analyze(text)
+        assert answer["languages"] == answer["detectedLanguages"] == [code]
+        assert set(answer["attributeScores"]) == set(ATTRIBUTES)
 
 
 def test_perspective_spans_are_sentences_counted_in_utf16(analyze):
@@ -81,7 +87,7 @@ def test_perspective_refuses_in_its_own_shapes(analyze):
         ("NO_REQUESTED_ATTRIBUTES", INSULT, (), {}),
         ("INVALID_REQUEST", INSULT, ["SEVERE_TOXICITY"], {}),
         ("LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", INSULT, ATTRIBUTES, {"languages": ["de"]}),
-        ("LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", ENGLISH, ATTRIBUTES, {}),
+        ("LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", RUSSIAN, ATTRIBUTES, {}),
     ]
     for kind, text, attributes, more in refusals:
         with pytest.raises(HttpError) as refused:
