@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from marqab.classifiers.card import ModelCard
 from marqab.errors import MarqabError
 from marqab.labels import HATE_DEFINITION
 from marqab.storage.keys import key_file, pseudonymiser_for
@@ -15,7 +16,9 @@ from tests.storage.samples import at, post, put
 
 
 @pytest.fixture
-def filled(sqlite_store):
+def filled(sqlite_store, monkeypatch):
+    card = ModelCard("test@1", "ngram", [], validated={"hate": ["levantine", "arabic"]})
+    monkeypatch.setattr("marqab.jobs.rates.load_card", lambda _: card)
     put(sqlite_store, post(1, watches=("=a\x1b[2J",)), post(2, "المرفأ"), post(3, watches=("b",)))
     put(sqlite_store, post(4, created_at=at(hours=11)), label="hate", categories=["ideology"])
     put(sqlite_store, post(5), label="hate", dialect="maghrebi")
@@ -103,12 +106,15 @@ def test_damaged_rollups_are_found_and_rebuilt(store, cli):
     before = rows(cli)
     with store.write() as connection:
         stray = connection.execute(rollups.select().limit(1)).mappings().one()
-        connection.execute(rollups.update().where(rollups.c.start < 0).values(hate=7))
-        connection.execute(rollups.delete().where(rollups.c.start > at(days=9).timestamp()))
+        changed = rollups.update().where(rollups.c.start < 0).values(hate=7)
+        lost = rollups.delete().where(rollups.c.start > at(days=9).timestamp())
+        damaged = [connection.execute(damage).rowcount for damage in (changed, lost)]
         connection.execute(rollups.insert().values({**stray, "start": 86400}))
+    wrong = sum(damaged) + 1
 
-    assert "13 rollups differ" in cli("rollups", "check", check=False).stderr
-    assert "corrected 13" in cli("rollups", "rebuild").stdout
+    assert all(damaged)
+    assert f" {wrong} rollups differ" in cli("rollups", "check", check=False).stderr
+    assert f"corrected {wrong}" in cli("rollups", "rebuild").stdout
     assert "recount of 3 posts" in cli("rollups", "check").stdout
     assert rows(cli) == before
 
