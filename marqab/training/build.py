@@ -98,7 +98,7 @@ def _distilled(
 def _refined(
     card: ModelCard, network: Network, rows: list[Example], recipe: Recipe, work: Path
 ) -> ModelCard:
-    linear = refine(network, rows, card.heads, recipe, work / "refined.pt")
+    linear = refine(network, rows, card.heads, recipe, work)
     # Each part is saved with its share already applied, so the classifier only adds them.
     for part in (network.head.weight, network.head.bias):
         part.data[linear.columns] *= 1 - recipe.linear_vote

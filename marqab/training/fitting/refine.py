@@ -1,5 +1,6 @@
 """Teaches the small network from labelled and made-up rows, beside a linear model."""
 
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -18,13 +19,14 @@ from marqab.training.fitting.linear import LinearModel
 from marqab.training.fitting.loop import console, optimise, shuffled_batches
 from marqab.training.fitting.losses import Gold, Losses, gold_labels
 from marqab.training.heads import Example
-from marqab.training.made.examples import made_rows
+from marqab.training.made.examples import drilled_rows, made_rows
 from marqab.training.made.groups import invented_names
 from marqab.training.made.rows import MADE
 from marqab.training.made.variants import respelt
 from marqab.training.recipe import Recipe
 
 _BATCH_TOKENS, _TABLE_RATE, _RATE = 3072, 9e-3, 3e-4
+_DRILLING_PACE = 0.5
 _HARMS = ("offensive", "hate", "violence")
 _LINEAR_HEADS = (*_HARMS, "categories")
 # These labels count for little in the usual loss.
@@ -36,13 +38,37 @@ _GUESS_WEIGHT = 0.5
 
 
 def refine(
-    network: Network, rows: list[Example], heads: list[Head], recipe: Recipe, checkpoint: Path
+    network: Network, rows: list[Example], heads: list[Head], recipe: Recipe, work: Path
 ) -> LinearModel:
-    """Changes `network`, and returns the linear model that is to answer beside it."""
-    random, device = Random(recipe.seed), network.table.device
+    """Changes `network`, and returns the linear model that is to answer beside it.
+
+    A long pass reads the rows. A short, gentler one mixes some of them with drills, since a network
+    this small has by then learnt the plain frames by heart.
+    """
+    random, device = Random(recipe.seed), network.table.device.type
     made = made_rows(rows, round(len(rows) * recipe.made_share), random)
-    linear = _fit_linear(rows + made[::3], heads, device.type)
+    linear = _fit_linear(rows + made[::3], heads, device)
     lesson = [row for row in rows for _ in range(int(_turns(row, recipe) + random.random()))] + made
+    teach = partial(_teach, network, heads, recipe, linear)
+    teach(lesson, random, 1.0, work / "refined.pt")
+    random = Random(recipe.seed + 1)
+    drills = drilled_rows(rows, round(len(lesson) * recipe.drilled_share), random)
+    again = [row for row in lesson if random.random() < recipe.reread_share]
+    teach(drills + again, random, _DRILLING_PACE, work / "drilled.pt")
+    return _fit_linear(rows + made[::3] + drills[::2], heads, device)
+
+
+def _teach(
+    network: Network,
+    heads: list[Head],
+    recipe: Recipe,
+    linear: LinearModel,
+    lesson: list[Example],
+    random: Random,
+    pace: float,
+    checkpoint: Path,
+) -> None:
+    device = network.table.device
     tokens, forms = _marked([respelt(row["text"], random, in_arabizi=False) for row in lesson])
     gold, spans = gold_labels(lesson, heads, recipe.balance, device.type), columns(heads)
     _guess_missing_harms(gold, linear.logits(tokens), lesson, heads)
@@ -59,10 +85,9 @@ def refine(
     batches = shuffled_batches(
         tokens.fitting, tokens.counts, _BATCH_TOKENS, recipe.refining_epochs, recipe.seed
     )
-    console.print(f"Refining on {len(lesson):,} rows, of which {len(made):,} are made up.")
-    groups = parameter_groups(network, _TABLE_RATE, _RATE)
+    console.print(f"Refining on {len(lesson):,} rows.")
+    groups = parameter_groups(network, _TABLE_RATE * pace, _RATE * pace)
     optimise("Refining", network, groups, batches, loss, checkpoint)
-    return linear
 
 
 def _turns(row: Example, recipe: Recipe) -> float:

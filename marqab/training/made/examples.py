@@ -19,6 +19,7 @@ from marqab.training.made.rows import HARMLESS, MADE, crop, hate_on, made_row
 from marqab.training.made.written import written_rows
 
 _FRAMED_SHARES = {"ar": 0.32, "en": 0.14, "fr": 0.16}
+_DRILLED_SHARES = {"ar": 0.54, "en": 0.23, "fr": 0.23}
 _WRITTEN_SHARE = 0.08
 # Their commonest words, from jusText, are strung into rows in a language that is not assessed.
 _OTHER_LANGUAGES = (
@@ -55,11 +56,29 @@ def made_rows(rows: list[Example], count: int, random: Random) -> list[Example]:
     texts = normalise_many([row["text"] for row in made])
     made = [row | {"text": text} for row, text in zip(made, texts, strict=True)]
     for language, share in _FRAMED_SHARES.items():
-        own = (
-            maker.arabic if language == "ar" else [r for r in rows if r.get("language") == language]
-        )
-        made += framed_rows(own, language, round(count * share), random)
+        made += framed_rows(_written_in(language, rows), language, round(count * share), random)
     return made + written_rows(rows, round(count * _WRITTEN_SHARE), random)
+
+
+def drilled_rows(rows: list[Example], count: int, random: Random) -> list[Example]:
+    """About `count` rows from the frames that are built from parts."""
+    return [
+        made
+        for language, share in _DRILLED_SHARES.items()
+        for made in framed_rows(
+            _written_in(language, rows), language, round(count * share), random, True
+        )
+    ]
+
+
+def _written_in(language: str, rows: list[Example]) -> list[Example]:
+    if language != "ar":
+        return [row for row in rows if row.get("language") == language]
+    return [
+        row
+        for row in rows
+        if len(row["text"]) < 160 and row.get("dialect") != "not_arabic" and has_arabic(row["text"])
+    ]
 
 
 class _Maker:
@@ -68,13 +87,7 @@ class _Maker:
         self._people = _any_of(phrases("ar")["people"])
         self._them = _any_of(phrases("ar")["people"] + phrases("ar")["them"])
         self._foreign = [row["text"] for row in rows if row.get("language") in ("en", "fr")]
-        self.arabic = [
-            row
-            for row in rows
-            if len(row["text"]) < 160
-            and row.get("dialect") != "not_arabic"
-            and has_arabic(row["text"])
-        ]
+        self.arabic = _written_in("ar", rows)
         named = [groups.named_groups(row["text"]) for row in self.arabic]
         self.naming = [
             row

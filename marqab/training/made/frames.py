@@ -21,19 +21,22 @@ from marqab.training.made.rows import HARMLESS, crop, hate_on, made_row
 Made = tuple[str, Example]
 
 _ALTERNATIVES = re.compile(r"\(([^()]*\|[^()]*)\)")
+_PART = re.compile(r"\{(?!one|bare)(\w+)\}")
 _QUOTES = ('"{}"', '"{}"', "«{}»", ": {}", "“{}”", "{}", "{}", "{}")
 _ARABIZI_SHARE = 0.14
 
 
 @cache
-def phrases(language: str) -> dict[str, Any]:
-    path = Path(__file__).with_name("phrases") / f"{language}.toml"
+def phrases(name: str) -> dict[str, Any]:
+    path = Path(__file__).with_name("phrases") / f"{name}.toml"
     return tomllib.loads(path.read_text(encoding="utf-8"))
 
 
-def framed_rows(real: list[Example], language: str, count: int, random: Random) -> list[Example]:
+def framed_rows(
+    real: list[Example], language: str, count: int, random: Random, drills: bool = False
+) -> list[Example]:
     """`real` rows in that language lend their words to some of these."""
-    writer = _Writer(real, language, random)
+    writer = _Writer(real, language, random, drills)
     kinds = {
         writer.statement: 46,
         writer.quotation: 20,
@@ -53,8 +56,9 @@ def framed_rows(real: list[Example], language: str, count: int, random: Random) 
 
 
 class _Writer:
-    def __init__(self, real: list[Example], language: str, random: Random) -> None:
-        self._phrases, self._language, self._random = phrases(language), language, random
+    def __init__(self, real: list[Example], language: str, random: Random, drills: bool) -> None:
+        self._phrases = phrases(language) | (phrases(f"{language}-drills") if drills else {})
+        self._language, self._random = language, random
         short = [row for row in real if len(row["text"]) < 80]
         self._hateful = [row for row in short if row.get("hate")]
         self._calm = [row["text"] for row in short if row.get("offensive") == 0] or [""]
@@ -151,5 +155,7 @@ class _Writer:
         return _ALTERNATIVES.sub(lambda found: self._random.choice(found[1].split("|")), frame)
 
     def _fill(self, frame: str, many: str, one: str) -> str:
-        frame = re.sub(r"\{(bad|good)\}", lambda found: self._any(found[1]), frame)
-        return frame.replace("{one}", one).replace("{}", many)
+        while _PART.search(frame):
+            frame = _PART.sub(lambda found: self._any(found[1]), frame)
+        bare = many.removeprefix("ال").removeprefix("les ")
+        return frame.replace("{one}", one).replace("{bare}", bare).replace("{}", many)
