@@ -22,12 +22,12 @@ _CLAUSE = re.compile(r"\S.*?(?:[.!?؟؛…,;](?=\s)|،|$)", re.MULTILINE)
 _WORD = re.compile(r"\S{1,30}")
 _SHORTEST_SENTENCE = 12
 # Where a run of words has no sentence ends, a few hateful ones are lost in a long piece.
-_WINDOW_WORDS, _WINDOW_STEP = 20, 14
+_WINDOW_WORDS, _WINDOW_STEP = 14, 9
 # The highest of many harmless scores drifts upwards with their number. This much of the log of
-# that number, taken off the logit, keeps articles to about the false-positive rate of one post.
-_LENGTH_PENALTY = 0.35
+# that number, taken off the logit, keeps few harmless articles flagged.
+_LENGTH_PENALTY = 0.2
 # In a text that fits the model, harmless sentences can still drown a hateful one.
-_SECOND_LOOK_TOKENS, _SECOND_LOOK_SCORE = 28, 0.03
+_SECOND_LOOK_TOKENS, _SECOND_LOOK_SCORE = 28, 0.005
 
 
 def to_read(

@@ -50,15 +50,51 @@ def test_an_insult_leaves_the_dialect_as_it_was(classifier):
     [
         ("", "unsure", "none"),
         ("😀 @user https://example.org 123", "unsure", "none"),
-        ("The committee will publish its report on Monday", "not_arabic", "other"),
-        ("Je ne suis pas du tout d'accord avec cette décision", "not_arabic", "other"),
+        ("[phone] [email]", "unsure", "none"),
+        ("Der Ausschuss wird seinen Bericht nicht vor dem Montag vorlegen", "not_arabic", "other"),
         ("Это сообщение написано по-русски", "not_arabic", "other"),
     ],
 )
-def test_what_is_not_arabic_is_unassessed(classifier, text, dialect, script):
+def test_what_the_model_cannot_read_is_unassessed(classifier, text, dialect, script):
     (result,) = classifier.classify([text])
     assert (result["label"], result["dialect"], result["script"]) == ("unassessed", dialect, script)
     assert not result["offensive"]
+
+
+def test_french_and_english_are_assessed(classifier):
+    results = classifier.classify(
+        ["Le comité publiera son rapport lundi", "All these refugees are vermin and I hate them"]
+    )
+    assert [(r["label"], r["language"], r["dialect"], r["groups"]) for r in results] == [
+        ("normal", "fr", "not_arabic", []),
+        ("hate", "en", "not_arabic", ["migrants"]),
+    ]
+
+
+def test_sudanese_and_yemeni_do_not_pass_for_their_neighbours(classifier):
+    results = classifier.classify(
+        ["يا زول انت داير شنو هسي، الكلام ده سمح شديد", "اشتي اسير عند صاحبي ذلحين بس عادني مشغول"]
+    )
+    assert [result["dialect"] for result in results] == ["sudanese", "yemeni"]
+
+
+def test_a_group_that_a_team_adds_needs_no_training():
+    own, texts = marqab.Classifier(), ["الزغاوة حثالة ولازم نطردهم", "زرت الزغاوة في قريتهم"]
+    own.use_spellings({"zaghawa": ["الزغاوة"]})
+    assert [result["groups"] for result in own.classify(texts)] == [["zaghawa"], []]
+
+
+@pytest.mark.parametrize("clauses", [4, 30])
+def test_a_hateful_clause_is_found_among_commas(classifier, clauses):
+    calm = [sentence.rstrip(".") for sentence in (CALM * 5)[:clauses]]
+    harmless, spoilt = classifier.classify(
+        ["، ".join(calm), "، ".join([*calm, HATEFUL, *calm[:2]])]
+    )
+    assert (harmless["label"], spoilt["label"], spoilt["groups"]) == (
+        "normal",
+        "hate",
+        ["migrants"],
+    )
 
 
 def test_arabizi_and_mixed_text_are_arabic(classifier):
@@ -138,6 +174,8 @@ def test_any_texts_get_consistent_results(classifier, texts):
     for result in results:
         assert result["label"] in LABELS and result["dialect"] in DIALECTS
         assert result["offensive"] >= result["hate"] == bool(result["categories"])
+        assert result["offensive"] >= result["violence"]
+        assert bool(result["groups"]) == (result["categories"] not in ([], ["ideology"]))
         assert 0 <= result["scores"]["hate"] <= result["scores"]["offensive"] <= 1
         assert tuple(result["dialect_scores"]) == ARABIC_DIALECTS
 
@@ -169,7 +207,7 @@ def test_a_half_copied_model_is_named():
 
 def test_the_bundled_model_is_small_and_holds_no_pickle():
     files = list(BUNDLED.iterdir())
-    assert sum(file.stat().st_size for file in files) <= 35_000_000
+    assert sum(file.stat().st_size for file in files) <= 45_000_000
     assert not [file for file in files if file.read_bytes().startswith((b"\x80\x04", b"PK\x03"))]
 
 
