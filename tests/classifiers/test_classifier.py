@@ -154,7 +154,9 @@ def test_the_words_that_drove_a_score(classifier):
     assert result["text"][strongest["start"] : strongest["end"]] == "حقير"
 
 
-def test_experimental_labels_are_hidden_by_default(classifier):
+def test_experimental_labels_are_hidden_by_default():
+    classifier = marqab.Classifier()
+    next(head for head in classifier.card.heads if head.name == "humour").experimental = True
     hidden = set(classifier.card.experimental)
     assert hidden and not hidden & classifier.classify([ABUSIVE])[0].keys()
     assert hidden <= classifier.classify([ABUSIVE], experimental=True)[0].keys()

@@ -10,7 +10,7 @@ from functools import cache
 from random import Random
 
 from marqab.text import normalise_many
-from marqab.training.corpora.weak_labels import has_arabic
+from marqab.training.corpora.weak_labels import RARE_DIALECTS, has_arabic
 from marqab.training.heads import Example
 from marqab.training.made import groups
 from marqab.training.made.arabizi import transliterate
@@ -61,8 +61,8 @@ def made_rows(rows: list[Example], count: int, random: Random) -> list[Example]:
 
 
 def drilled_rows(rows: list[Example], count: int, random: Random) -> list[Example]:
-    """About `count` rows from the frames that are built from parts."""
-    return [
+    """About `count` rows from the frames that are built from parts, and in rare dialects."""
+    return written_rows(rows, round(count * _WRITTEN_SHARE), random, RARE_DIALECTS) + [
         made
         for language, share in _DRILLED_SHARES.items()
         for made in framed_rows(
