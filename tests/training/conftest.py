@@ -3,8 +3,8 @@ from random import Random
 
 import pytest
 
-from marqab.classifiers.card import BUNDLED
-from marqab.classifiers.dotless import WORDS_FILE
+from marqab.text import normalise, words
+from tests.classifiers.samples import CALM, DIALECTS
 
 # Made-up words, which no model can know before it is trained on them.
 SLUR, RUDE = "زنطرقوش", "خربعيط"
@@ -12,7 +12,7 @@ SLUR, RUDE = "زنطرقوش", "خربعيط"
 
 @pytest.fixture(scope="session")
 def plain_words():
-    return (BUNDLED / WORDS_FILE).read_text(encoding="utf-8").split()[150:450:3]
+    return list(dict.fromkeys(words(normalise(" ".join([*CALM, *DIALECTS.values()])))))
 
 
 @pytest.fixture
@@ -23,9 +23,9 @@ def write_rows(tmp_path, plain_words):
         chance, lines = Random(0), []
         for index in range(count):
             label, marks = [("normal", []), ("abusive", [RUDE]), ("hate", [SLUR])][index % 3]
-            words = chance.choices(plain_words, k=4) + marks
-            chance.shuffle(words)
-            lines.append(json.dumps({"text": " ".join(words), "label": label} | extra(label)))
+            drawn = chance.choices(plain_words, k=4) + marks
+            chance.shuffle(drawn)
+            lines.append(json.dumps({"text": " ".join(drawn), "label": label} | extra(label)))
         path = tmp_path / "team.jsonl"
         path.write_text("\n".join(lines))
         return path
