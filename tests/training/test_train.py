@@ -49,7 +49,8 @@ def test_an_encoder_is_fine_tuned_and_resumes(
     cli, write_rows, tiny_encoder, monkeypatch, plain_words
 ):
     Path("quick.toml").write_text(
-        'name = "quick"\nbase = ""\nlearning_rate = 4e-3\nepochs = 16\nbatch_tokens = 256'
+        'name = "quick"\nbase = ""\nlearning_rate = 4e-3\nepochs = 24\nbatch_tokens = 256'
+        "\nmade_share = 0"
     )
     command = ("train", write_rows(300), "--recipe", "quick.toml", "--base", tiny_encoder)
     save = loop._save
