@@ -43,7 +43,7 @@ def test_a_blocked_platform_says_what_to_do_and_can_be_resumed(site, visit):
     expect(page.locator(".watch .badge")).to_have_text("Blocked")
     expect(page.locator("#state > .notice")).to_contain_text("marqab login x")
     page.get_by_role("button", name="Resume").click()
-    expect(page.locator(".watch .badge")).to_have_text("Waiting")
+    expect(page.locator(".watch .badge")).to_have_text("Next in line")
 
 
 def test_a_dropped_file_is_previewed_corrected_and_imported(site, visit):
@@ -113,14 +113,18 @@ def test_watches_are_added_from_a_spreadsheet(site, visit):
 
 def test_subjects_and_tags_become_breakdowns_and_filters(filled, visit):
     page = visit("/subjects")
-    page.locator("#add-subject").get_by_label("Name").fill(HOSTILE)
+    # The name is searched for too, so it must not be one that the hostile posts mention.
+    page.locator("#add-subject").get_by_label("Name").fill(f"{HOSTILE} station")
     page.locator("#add-subject textarea").fill("اذاعة\nradio")
-    page.get_by_role("button", name="Add").click()
+    page.locator("#add-subject").get_by_role("button", name="Add").click()
     expect(page.locator("summary", has_text="radio")).to_be_visible()
     page.get_by_label("vote").fill("media، north")
     page.keyboard.press("Enter")
     expect(page.locator("[data-by=tag] tbody th")).to_have_text(["media", "north"])
     page.locator("[data-by=subject] tbody th a").click()
+    expect(page.locator("#totals")).to_contain_text("0 of 1")
+    page.go_back()
+    page.locator("[data-by=subject] a[href$='label=assessed']").click()
     expect(page.locator(".post-text")).to_have_text(["افتتاح الإذاعة"])
 
 

@@ -122,9 +122,9 @@ def test_rates_the_api_the_dashboard_and_the_report_show_the_correction(site, cl
         assert gulf["corrected"] == expected.for_row("gulf")
     assert f"{expected.dialects['gulf'].hate.value:.1%}" in cli("rates", "--by", "dialect").stdout
     assert f"{expected.overall.hate.value:.1%}" in cli("audit", "show", "march").stdout
-    for page in ("/", "/report"):
+    for page, heading in (("/", "True rate"), ("/report", "True share")):
         shown = client.get(page, params={"since": "2026-03-10", "until": "2026-03-10"}).text
-        assert "True rate, from an audit" in shown
+        assert f"{heading}, from an audit" in shown
         assert f"{expected.overall.hate.value:.1%}" in shown
     put(site.store, post("late"))
     admin = site.client("admin")
