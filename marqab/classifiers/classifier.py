@@ -55,6 +55,8 @@ class Classifier:
 
     def use_spellings(self, added: Mapping[str, Sequence[str]]) -> None:
         """From now on, also know groups by these spellings. A group's id may be a new one."""
+        if any(isinstance(own, str) for own in added.values()):
+            raise TypeError("use_spellings takes a list for each group; for one, pass [spelling].")
         if (wanted := {name: list(own) for name, own in added.items()}) != self._added:
             self._groups, self._added = GroupList(wanted), wanted
 

@@ -5,15 +5,17 @@ group. The model learns from the marks, so what it learns of one group holds for
 spellings that a team adds later.
 """
 
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from marqab.classifiers.tokens import Integers, Tokens, tokenise
+from marqab.classifiers.tokens import Integers, Tokens, content, tokenise
 from marqab.groups import bundled_groups
 from marqab.labels import IDENTITY_CATEGORIES
 
@@ -30,6 +32,10 @@ class Form(IntEnum):
     ONE = 2
     MANY = 3
     SLUR = 4
+
+
+# A group's id, the form, the spelling, and whether it takes Arabizi's articles.
+_Spelling = tuple[str, Form, str, bool]
 
 
 @dataclass
@@ -51,11 +57,8 @@ class GroupList:
         self.ids = list(dict.fromkeys([*bundled, *added]))
         categories = [bundled[name].category if name in bundled else "origin" for name in self.ids]
         self._categories = np.array([IDENTITY_CATEGORIES.index(name) for name in categories])
-        entries = [
-            (written, self.ids.index(name), form)
-            for name, form, spelling, latin_article in _spellings(added)
-            for written in _with_prefixes(spelling, latin_article)
-        ]
+        own = self._entries(_added_spellings(added))
+        entries = own + self._entries(_bundled_spellings())
         tokens = tokenise([written for written, _, _ in entries])
         usable = np.flatnonzero(tokens.counts)
         starts, counts, keys = tokens.starts[usable], tokens.counts[usable], tokens.token_keys
@@ -67,8 +70,19 @@ class GroupList:
             hashes[longer] = hashes[longer] * _NEXT_WORD + keys[starts[longer] + size]
         self._openings = np.unique(np.concatenate(openings))
         # Of two groups with one spelling, the first keeps it; a team's own come first.
-        self._hashes, first = np.unique(hashes, return_index=True)
-        self._groups, self._forms = np.array([entries[index][1:] for index in usable[first]]).T
+        self._hashes, first, same = np.unique(hashes, return_index=True, return_inverse=True)
+        groups, forms = np.array([entries[index][1:] for index in usable]).T
+        self._groups, self._forms = groups[first], forms[first]
+        # A known slur that a team adds again must not become a neutral name.
+        weakened = (usable[first] < len(own))[same] & (forms == Form.SLUR)
+        self._forms[same[weakened]] = Form.SLUR
+
+    def _entries(self, spellings: Iterator[_Spelling]) -> list[tuple[str, int, Form]]:
+        return [
+            (written, self.ids.index(name), form)
+            for name, form, spelling, latin_article in spellings
+            for written in _with_prefixes(spelling, latin_article)
+        ]
 
     def find(self, tokens: Tokens) -> Mentions:
         """Where spellings overlap, the longest counts."""
@@ -120,10 +134,22 @@ def _look_up(
     return places, ordered.take(places, mode="clip") == wanted
 
 
-def _spellings(added: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, Form, str, bool]]:
-    """Each spelling's group and form, and whether it takes Arabizi's articles."""
+def _added_spellings(added: Mapping[str, Sequence[str]]) -> Iterator[_Spelling]:
     for name, spellings in added.items():
-        yield from ((name, Form.MANY, spelling, True) for spelling in spellings)
+        plain = [_as_typed(spelling) for spelling in spellings]
+        # With no word of its own, a spelling would match every bare article.
+        worded = compress(plain, tokenise(plain).counts) if plain else ()
+        yield from ((name, Form.MANY, spelling, True) for spelling in worded)
+
+
+def _as_typed(pasted: str) -> str:
+    """Without the direction marks, vowel signs and hash that would hide its script or article."""
+    letters = unicodedata.normalize("NFKC", content(pasted)).replace("ـ", "")
+    bare = "".join(c for c in letters if unicodedata.category(c) not in ("Cf", "Mn"))
+    return bare.strip().lstrip("#")
+
+
+def _bundled_spellings() -> Iterator[_Spelling]:
     for name, group in bundled_groups().items():
         for form, lists in (
             (Form.SLUR, group.slurs),

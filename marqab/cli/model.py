@@ -1,5 +1,6 @@
 """Commands for the model's life cycle."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -57,7 +58,7 @@ def train(
 ) -> None:
     """Continue the model with new labels, or build one from an encoder."""
     require_extra("train")
-    from marqab.classifiers.classifier import Classifier, choose_device
+    from marqab.classifiers.classifier import choose_device
     from marqab.settings import load_settings
     from marqab.training import recipe as recipes
     from marqab.training.corpora import data
@@ -78,7 +79,7 @@ def train(
     current, models = _classifier(model), load_settings().folder("models")
     name = name or (plan.name if plan else "team")
     card = run(divided, plan or current, name, output, models, choose_device())
-    outcome = contest(current, Classifier(card.folder), divided.held_back)
+    outcome = contest(current, _classifier(str(card.folder)), divided.held_back)
     _show(outcome)
     arguments = " ".join(f'"{path}"' for path in (card.folder, *(files or [])))
     command = f"marqab model promote {arguments}"
@@ -124,12 +125,14 @@ def evaluate(
 
 @model_app.command()
 def show(model: Model = None) -> None:
-    """Print the model's name, thresholds, hidden labels and what it is validated for."""
+    """Print the model's name, thresholds, hidden labels, and how well it was measured to do."""
     from marqab.classifiers.card import load_card
 
     card = load_card(model or _in_use())
     facts = ("name", "folder", "thresholds", "experimental", "validated", "trained_on")
-    print_json({fact: getattr(card, fact) for fact in facts})
+    print_json(
+        {fact: getattr(card, fact) for fact in facts} | {"measured": asdict(card)["measured"]}
+    )
 
 
 @model_app.command()
@@ -182,9 +185,14 @@ def _in_use() -> str | None:
 
 
 def _classifier(model: str | None) -> "Classifier":
+    """With the team's spellings, so that it is measured as it would run."""
     from marqab.classifiers.classifier import Classifier
+    from marqab.settings import load_settings
+    from marqab.storage.model_in_use import spellings_in_use
 
-    return Classifier(model or _in_use())
+    classifier = Classifier(model or _in_use())
+    classifier.use_spellings(spellings_in_use(load_settings()))
+    return classifier
 
 
 def _show(outcome: "Contest") -> None:

@@ -46,6 +46,19 @@ def test_a_team_adds_spellings_and_groups():
     ]
 
 
+@pytest.mark.parametrize("pasted", ["\u200fالتبو", " التبو", "اَلتُبو", "#التبو", "الـتبو", "ﺍﻟﺘﺒﻮ"])
+def test_a_pasted_spelling_is_found_like_a_typed_one(pasted):
+    assert named(["للتبو"], GroupList({"tebu": [pasted]})) == [{"tebu": Form.MANY}]
+
+
+def test_a_spelling_with_no_word_matches_nothing():
+    assert named(["el al"], GroupList({"tebu": ["@tebu", "", "..."], "none": []})) == [{}]
+
+
+def test_a_known_slur_stays_one_when_a_team_adds_it():
+    assert named(["الشواذ"], GroupList({"lgbt": ["شواذ"]})) == [{"lgbt": Form.SLUR}]
+
+
 def test_every_group_is_complete():
     for group in bundled_groups().values():
         assert group.category in IDENTITY_CATEGORIES and set(group.names) == {"en", "fr", "ar"}

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from marqab.classifiers.card import Head, Measurement
+from marqab.classifiers.mentions import bundled_list
+from marqab.classifiers.tokens import tokenise
 from marqab.labels import ARABIC_DIALECTS
 from marqab.training.corpora.roles import RELABELLED, SAMPLE, TUNING, UNDER_GUIDE
 from marqab.training.heads import Example, answers
@@ -141,8 +143,18 @@ def _groups_named(pairs: Sequence[Pair]) -> Iterator[dict[str, Any]]:
     """Of the hate on identity that is found, how often one of the attacked groups is named."""
     found = [(row, result) for row, result in pairs if row.get("groups") and result["groups"]]
     for corpus, own in _grouped(found, lambda row, _: row["corpus"]):
-        named = np.mean([bool({*row["groups"]} & {*result["groups"]}) for row, result in own])
+        named = np.mean(
+            [bool(_group_ids(row["groups"]) & {*result["groups"]}) for row, result in own]
+        )
         yield {"corpus": corpus, "rows": len(own)} | _percent(named=named)
+
+
+def _group_ids(typed: list[str]) -> set[str]:
+    """A file may give a group by any of its spellings, such as `refugees` for `migrants`."""
+    groups, ids = bundled_list(), set(typed)
+    if spelt := sorted(ids - {*groups.ids}):
+        ids |= {groups.ids[place] for place in groups.find(tokenise(spelt)).groups}
+    return ids
 
 
 def _identification(pairs: Sequence[Pair]) -> Iterator[dict[str, Any]]:
