@@ -55,7 +55,7 @@ class Recipe:
     drilled_share: float = 0.13
     reread_share: float = 0.09
     # The share of each answer that the linear model gives when the model is used.
-    linear_vote: float = 0.42
+    linear_vote: float = 0.55
 
     # Thresholds: the most of any dialect's harmless posts that a flag may mark.
     harmless_limits: dict[str, float] = field(

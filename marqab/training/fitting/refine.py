@@ -27,6 +27,8 @@ from marqab.training.recipe import Recipe
 
 _BATCH_TOKENS, _TABLE_RATE, _RATE = 3072, 9e-3, 3e-4
 _DRILLING_PACE = 0.5
+# Going part of the way back keeps most of what the drills teach, at no cost on real comments.
+_WAY_BACK = 0.45
 _HARMS = ("offensive", "hate", "violence")
 _LINEAR_HEADS = (*_HARMS, "categories")
 # These labels count for little in the usual loss.
@@ -54,7 +56,10 @@ def refine(
     random = Random(recipe.seed + 1)
     drills = drilled_rows(rows, round(len(lesson) * recipe.drilled_share), random)
     again = [row for row in lesson if random.random() < recipe.reread_share]
+    undrilled = [parameter.detach().clone() for parameter in network.parameters()]
     teach(drills + again, random, _DRILLING_PACE, work / "drilled.pt")
+    for parameter, before in zip(network.parameters(), undrilled, strict=True):
+        parameter.data.lerp_(before, _WAY_BACK)
     return _fit_linear(rows + made[::3] + drills[::2], heads, device)
 
 
