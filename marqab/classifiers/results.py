@@ -34,6 +34,8 @@ _SURE_OF_DIALECT = 0.4
 _FEWEST_WORDS = 2
 # Leaving a post out of the rates needs more than an even chance that it is not Arabic.
 _SURE_OF_OTHER_LANGUAGE = 0.6
+# The model has read far more English than Spanish or Italian, so a hint of those is believed.
+_HINT_OF_OTHER_LANGUAGE = 0.015
 
 
 @dataclass
@@ -136,7 +138,7 @@ def _languages(scores: Matrix, scripts: Integers, foreign: Mask) -> Integers:
     """Places in `LANGUAGES`, or one past its end for a text with no words."""
     _, latin, other = scripts.T
     # The dialect's score has already told Arabic from the rest.
-    readable = scores[:, 1:].any(1) & (latin > other)
+    readable = scores[:, 1:].any(1) & (latin > other) & (scores[:, -1] < _HINT_OF_OTHER_LANGUAGE)
     which = np.where(readable, 1 + scores[:, 1:].argmax(1), LANGUAGES.index("other"))
     return np.where(scripts.any(1), which * foreign, len(LANGUAGES))
 

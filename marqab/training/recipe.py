@@ -59,7 +59,7 @@ class Recipe:
 
     # Thresholds: the most of any dialect's harmless posts that a flag may mark.
     harmless_limits: dict[str, float] = field(
-        default_factory=lambda: {"offensive": 0.055, "hate": 0.03, "violence": 0.01}
+        default_factory=lambda: {"offensive": 0.07, "hate": 0.012, "violence": 0.01}
     )
 
 

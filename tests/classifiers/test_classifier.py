@@ -50,6 +50,7 @@ def test_an_insult_leaves_the_dialect_as_it_was(classifier):
     [
         ("", "unsure", "none"),
         ("😀 @user https://example.org 123", "unsure", "none"),
+        ("Non sono d'accordo con questa scelta", "not_arabic", "other"),
         ("[phone] [email]", "unsure", "none"),
         ("Der Ausschuss wird seinen Bericht nicht vor dem Montag vorlegen", "not_arabic", "other"),
         ("Это сообщение написано по-русски", "not_arabic", "other"),

@@ -10,6 +10,7 @@ from sklearn.metrics import cohen_kappa_score
 from marqab.classifiers.card import Head, columns
 from marqab.classifiers.scores import Matrix, probabilities
 from marqab.classifiers.tokens import Integers
+from marqab.labels import CHOICES
 from marqab.training.corpora.roles import ORDINARY, TUNING
 from marqab.training.heads import Example, answers
 from marqab.training.measuring.metrics import f1
@@ -30,7 +31,7 @@ def calibrate(
 ) -> None:
     """Changes `heads`. A head, or a value, with too few dev examples keeps what it has."""
     spans = columns(heads)
-    dialects = logits[:, spans["dialect"]].argmax(1)
+    dialects = np.array(CHOICES["dialect"])[logits[:, spans["dialect"]].argmax(1)]
     for head in (head for head in heads if head.name not in _LEFT_AS_TRAINED):
         labelled, truth = _truth(head, rows)
         usable = (truth.sum(0) >= _LEAST_EXAMPLES) & ((~truth).sum(0) >= _LEAST_EXAMPLES)
@@ -50,6 +51,7 @@ def calibrate(
                 quality = np.array([f1(truth[:, value], said) for said in flagged.T])
                 if head.name in limits:
                     harmless = np.array([row.get("offensive") == 0 for row in chosen])
+                    harmless &= dialects[labelled] != "not_arabic"
                     worst = _worst_rates(flagged[harmless], dialects[labelled][harmless])
                     quality -= 10 * np.maximum(0, worst - limits[head.name])
                 head.thresholds[value] = _best(quality)
@@ -104,7 +106,7 @@ def _fit(
     cost(minimize(cost, start, bounds=bounds, options={"eps": 2e-3, "maxiter": 40}).x)
 
 
-def _worst_rates(flagged: np.ndarray, dialects: Integers) -> np.ndarray:
+def _worst_rates(flagged: np.ndarray, dialects: np.ndarray) -> np.ndarray:
     """For each threshold, the largest share of one dialect's harmless rows that it flags."""
     if not len(flagged):
         return np.zeros(flagged.shape[1])
