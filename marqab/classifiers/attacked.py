@@ -13,7 +13,7 @@ from marqab.groups import OTHER_GROUP
 # model learns only what the list cannot tell.
 NAMING_EVIDENCE = np.array([0.0, 3.0, 4.5, 5.5, 7.0], np.float32)
 # The logit of a group that the model has no answer for, such as one that a team has added.
-UNKNOWN_GROUP_LOGIT = -5.0
+_UNKNOWN_GROUP_LOGIT = -5.0
 # Below this logit, even the likeliest group is a guess that should not be reported.
 _LEAST_LOGIT = -2.5
 
@@ -24,7 +24,7 @@ def attacked_groups(
     """At least one group for each row. `forms` has a column for each of `ids`."""
     learnt = next((head.values for head in heads if head.name == "groups"), [])
     names = list(dict.fromkeys([*ids, *learnt]))
-    logits = np.full((len(scores), len(names)), UNKNOWN_GROUP_LOGIT)
+    logits = np.full((len(scores), len(names)), _UNKNOWN_GROUP_LOGIT)
     if learnt:
         logits[:, [names.index(name) for name in learnt]] = logit(
             scores[:, columns(heads)["groups"]]

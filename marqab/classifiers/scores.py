@@ -9,10 +9,17 @@ from marqab.labels import CATEGORIES, IDENTITY_CATEGORIES
 Matrix = NDArray[np.floating]
 
 
+def calibration(heads: list[Head]) -> tuple[Matrix, Matrix]:
+    """The scale and the shift of each logit."""
+    return (
+        np.array([scale for head in heads for scale in head.scales], np.float32),
+        np.array([shift for head in heads for shift in head.shifts], np.float32),
+    )
+
+
 def probabilities(logits: Matrix, heads: list[Head]) -> Matrix:
     """A flag that depends on another is the product of the two, so hate never tops offensive."""
-    scales = np.array([scale for head in heads for scale in head.scales], np.float32)
-    shifts = np.array([shift for head in heads for shift in head.shifts], np.float32)
+    scales, shifts = calibration(heads)
     odds = np.exp(np.clip(logits * scales + shifts, -30, 30))
     scores, spans = odds / (1 + odds), columns(heads)
     for head in heads:

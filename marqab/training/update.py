@@ -24,7 +24,7 @@ from marqab.classifiers.encoder_cpu import encoder_input
 from marqab.classifiers.linear import Linear
 from marqab.classifiers.mentions import tokenise_marked
 from marqab.classifiers.network import DeviceTokens, load_network
-from marqab.classifiers.scores import probabilities
+from marqab.classifiers.scores import calibration, probabilities
 from marqab.classifiers.tokens import MAX_TOKENS, Integers, Tokens, tokenise
 from marqab.training.fitting import distil
 from marqab.training.fitting.linear import LinearModel, on_step, save_linear
@@ -61,10 +61,8 @@ def update(
     tokens = tokenise_marked(texts) if old.reads_marks else tokenise(texts)
     body = _ngram(old, tokens, device) if old.kind == "ngram" else _encoder(old, texts, device)
     widen(body.last, old.heads, heads)
-    card, linear = (
-        replace(old, heads=heads),
-        Linear(replace(old, heads=heads)) if old.linear else None,
-    )
+    card = replace(old, heads=heads)
+    linear = Linear(card) if old.linear else None
     with _stage(0, _READING):
         features, logits = _read(body, tokens)
     if linear:
@@ -72,7 +70,7 @@ def update(
     given = {key for row in rows for key in row} - set(FIXED_HEADS)
     given |= {head.given for head in heads if head.name in given and head.given}
     names = [head.name for head in heads if head.name in given]
-    scales = torch.tensor([scale for head in heads for scale in head.scales], device=device)
+    scales = torch.tensor(calibration(heads)[0], device=device)
     gold = _targets(rows, logits, old.heads, heads, device)
     with _stage(_READING, 100):
         correction = LinearModel(tokens, gold, heads, names, features, _PENALTY)
@@ -125,8 +123,7 @@ def _targets(
     weights[:, kept_columns(old, heads)] = max(
         _LEAST_REHEARSAL, _REHEARSAL_RATIO * len(rows)
     ) / len(answers)
-    scales = np.array([scale for head in heads for scale in head.scales], np.float32)
-    shifts = np.array([shift for head in heads for shift in head.shifts], np.float32)
+    scales, shifts = calibration(heads)
     tensor = partial(torch.tensor, device=device)
     return Gold(
         torch.cat([new.truth, tensor(answers)]),

@@ -15,7 +15,7 @@ from marqab.training.heads import Example
 from marqab.training.made import groups
 from marqab.training.made.arabizi import transliterate
 from marqab.training.made.frames import framed_rows, phrases
-from marqab.training.made.rows import HARMLESS, MADE, crop, hate_on, made_row
+from marqab.training.made.rows import HARMLESS, MADE, crop, harms_of, hate_on, made_row
 from marqab.training.made.written import written_rows
 
 _FRAMED_SHARES = {"ar": 0.32, "en": 0.14, "fr": 0.16}
@@ -133,7 +133,7 @@ class _Maker:
             random.choice(self.calm or [row])["text"].split(), random.randint(5, 14), random
         )
         words.insert(random.choice((0, len(words))), row["text"])
-        labels = {key: row[key] for key in (*HARMLESS, "categories", "groups") if key in row}
+        labels = harms_of(row)
         return made_row(" ".join(words), **labels)
 
     def repeat(self, row: Example) -> Example:

@@ -16,7 +16,7 @@ from marqab.text import normalise_many
 from marqab.training.heads import Example
 from marqab.training.made import groups
 from marqab.training.made.arabizi import transliterate
-from marqab.training.made.rows import HARMLESS, crop, hate_on, made_row
+from marqab.training.made.rows import HARMLESS, crop, harms_of, hate_on, made_row
 
 Made = tuple[str, Example]
 
@@ -80,7 +80,7 @@ class _Writer:
         if self._hateful and random.random() < 0.25:
             row = random.choice(self._hateful)
             text = row["text"]
-            labels = {key: row[key] for key in (*HARMLESS, "categories", "groups") if key in row}
+            labels = harms_of(row)
         if random.random() < 0.1:
             return f"{self._any('denying').replace('{}', '')} {text}", HARMLESS
         condemns = random.random() < 0.68

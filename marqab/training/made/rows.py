@@ -19,6 +19,11 @@ def hate_on(group: Group) -> Example:
     return {"offensive": 1, "hate": 1, "categories": [group.category], "groups": [group.id]}
 
 
+def harms_of(row: Example) -> Example:
+    """The labels that still hold when the row is set among other words."""
+    return {key: row[key] for key in (*HARMLESS, "categories", "groups") if key in row}
+
+
 def crop(words: list[str], size: int, random: Random) -> list[str]:
     start = random.randint(0, max(0, len(words) - size))
     return words[start : start + size]
