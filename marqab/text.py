@@ -70,7 +70,6 @@ _SHAPES = {
     "ك": "گڭ",
 }
 _SKELETON = {ord(letter): shape for shape, letters in _SHAPES.items() for letter in letters}
-_DOTLESS = re.compile("[ٮڡٯں]")
 _WORD = re.compile(r"\w+")
 _LONGEST_PILE = 500
 _PILE = re.compile(rf"[^\w\s]{{{_LONGEST_PILE}}}")
@@ -106,7 +105,7 @@ def fold(texts: Sequence[str]) -> Codes:
     codes = _unstretch(codes[codes != _DROP])
     codes = _join_spaced_letters(codes)
     spaces = codes == ord(" ")
-    return codes[~(spaces & _shift(spaces, 1))]
+    return codes[~(spaces & shift(spaces, 1))]
 
 
 def kinds(codes: Codes) -> NDArray[np.uint8]:
@@ -120,7 +119,7 @@ def words(normalised: str) -> list[str]:
 
 def is_dotless(text: str) -> bool:
     """Whether the writer left dots off letters, as people do to get past filters."""
-    return _DOTLESS.search(text) is not None
+    return "ٮ" in text or "ڡ" in text or "ٯ" in text or "ں" in text
 
 
 def skeleton(normalised: str) -> str:
@@ -178,9 +177,9 @@ def _kind(character: str) -> int:
     return {"ARABIC": ARABIC, "LATIN": LATIN}.get(script, OTHER_LETTER)
 
 
-def _shift(mask: NDArray[np.bool_], places: int) -> NDArray[np.bool_]:
+def shift(mask: NDArray[np.bool_], places: int) -> NDArray[np.bool_]:
     """`result[i]` is `mask[i - places]`."""
-    shifted = np.zeros_like(mask)
+    shifted = np.zeros(len(mask), bool)
     if places > 0:
         shifted[places:] = mask[:-places]
     else:
@@ -190,17 +189,23 @@ def _shift(mask: NDArray[np.bool_], places: int) -> NDArray[np.bool_]:
 
 def _unstretch(codes: Codes) -> Codes:
     # Doubled letters stay: many words differ by nothing else (ممثل, مثل).
-    repeat = np.zeros(len(codes), bool)
-    repeat[1:] = codes[1:] == codes[:-1]
-    kind = kinds(codes)
-    stretched = repeat & (_shift(repeat, 1) | _shift(repeat, -1))
-    return codes[~(stretched & (kind > SPACE) & (kind != DIGIT))]
+    repeats = codes[1:] == codes[:-1]
+    thirds = (repeats[1:] & repeats[:-1]).nonzero()[0] + 2
+    if not len(thirds):
+        return codes
+    kind = kinds(codes[thirds])
+    thirds = thirds[(kind > SPACE) & (kind != DIGIT)]
+    return np.delete(codes, [thirds - 1, thirds])
 
 
 def _join_spaced_letters(codes: Codes) -> Codes:
     kind = kinds(codes)
     in_word = kind >= DIGIT
-    alone = (kind > DIGIT) & ~_shift(in_word, 1) & ~_shift(in_word, -1)
-    between = _shift(alone, 1) & _shift(alone, -1)
-    between[between] = _LETTER_SEPARATORS.take(codes[between], mode="clip")
-    return codes[~(between & (_shift(between, 2) | _shift(between, -2)))]
+    alone = (kind > DIGIT) & ~shift(in_word, 1) & ~shift(in_word, -1)
+    gaps = (alone[:-2] & alone[2:]).nonzero()[0] + 1
+    if len(gaps) < 2:
+        return codes
+    gaps = gaps[_LETTER_SEPARATORS.take(codes[gaps], mode="clip")]
+    # Two lone letters are ordinary writing, so a gap goes only beside another.
+    firsts = gaps[:-1][np.diff(gaps) == 2]
+    return np.delete(codes, [firsts, firsts + 2])

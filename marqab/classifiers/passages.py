@@ -1,4 +1,4 @@
-"""Splits a long text into passages, and joins their scores into one."""
+"""Splits a long text into passages."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +8,8 @@ from itertools import chain, repeat
 import numpy as np
 
 from marqab.classifiers.card import Head, columns
-from marqab.classifiers.scores import Matrix, flags, logit
+from marqab.classifiers.results import Scored
+from marqab.classifiers.scores import flags
 from marqab.classifiers.tokens import MAX_TOKENS, Integers, tokenise
 
 Span = tuple[int, int]
@@ -17,23 +18,23 @@ Count = Callable[[Sequence[str]], Integers]
 
 HARMS = ("offensive", "hate", "vulgar", "violence")
 # A dot ends a sentence only before a space, so links and dotted-out words stay whole.
-_SENTENCE = re.compile(r"\S.*?(?:[.!?؟؛…](?=\s)|$)", re.MULTILINE)
-_CLAUSE = re.compile(r"\S.*?(?:[.!?؟؛…,;](?=\s)|،|$)", re.MULTILINE)
+_SENTENCE = re.compile(r"\S(?:[^.!?؟؛…\n]+|[.!?؟؛…](?!\s))*+.?")
+_CLAUSE = re.compile(r"\S(?:[^.!?؟؛…,;،\n]+|[.!?؟؛…,;](?!\s))*+.?")
 _WORD = re.compile(r"\S{1,30}")
 _SHORTEST_SENTENCE = 12
 # Where a run of words has no sentence ends, a few hateful ones are lost in a long piece.
 _WINDOW_WORDS, _WINDOW_STEP = 14, 9
-# The highest of many harmless scores drifts upwards with their number. This much of the log of
-# that number, taken off the logit, keeps few harmless articles flagged.
-_LENGTH_PENALTY = 0.2
 # In a text that fits the model, harmless sentences can still drown a hateful one.
 _SECOND_LOOK_TOKENS, _SECOND_LOOK_SCORE = 28, 0.005
 
 
 def to_read(
-    texts: Sequence[str], counts: Integers, scores: Matrix, heads: list[Head], count: Count
+    texts: Sequence[str], scored: Scored, heads: list[Head], count: Count
 ) -> dict[int, list[Span]]:
     """The passages of each text that is too long for the model, or is worth a second look."""
+    counts, scores = scored.counts, scored.scores
+    if counts.max() <= _SECOND_LOOK_TOKENS:
+        return {}
     spans = _split_many(texts, np.flatnonzero(counts > MAX_TOKENS).tolist(), count)
     doubtful = scores[:, columns(heads)["offensive"].start] >= _SECOND_LOOK_SCORE
     doubtful &= (counts > _SECOND_LOOK_TOKENS) & (counts <= MAX_TOKENS)
@@ -41,11 +42,6 @@ def to_read(
         if len(sentences := _parts(_CLAUSE, texts[index], (0, len(texts[index])))) > 1:
             spans[index] = sentences
     return spans
-
-
-def is_worse(scores: Matrix, other: Matrix, heads: list[Head]) -> bool:
-    raised = flags(np.stack([scores, other]), heads)
-    return any(raised[name][0] > raised[name][1] for name in ("offensive", "hate"))
 
 
 def split(text: str) -> list[Span]:
@@ -72,28 +68,6 @@ def _split_many(texts: Sequence[str], indexes: list[int], count: Count) -> dict[
             elif size:
                 spans[index].append(span)
     return {index: sorted(own) or [(0, 0)] for index, own in spans.items()}
-
-
-def discount(scores: Matrix, heads: list[Head]) -> Matrix:
-    """The scores of one text's passages, with the harms lowered for how many there are."""
-    harms = [span.start for name, span in columns(heads).items() if name in HARMS]
-    scores = scores.copy()
-    scores[:, harms] = 1 / (
-        1 + np.exp(_LENGTH_PENALTY * np.log(len(scores)) - logit(scores[:, harms]))
-    )
-    return scores
-
-
-def combine(scores: Matrix, sizes: Integers, heads: list[Head]) -> Matrix:
-    """Harms are as bad as the worst passage; tone and dialect are those of the text as a whole."""
-    whole = np.average(scores, axis=0, weights=sizes + 1e-6).astype(np.float32)
-    spans = columns(heads)
-    for head in heads:
-        deciding = head.name if head.name in HARMS else head.given
-        if deciding:
-            worst = scores[:, spans[deciding].start].argmax()
-            whole[spans[head.name]] = scores[worst, spans[head.name]]
-    return whole
 
 
 def _parts(pattern: re.Pattern[str], text: str, span: Span) -> list[Span]:

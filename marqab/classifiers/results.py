@@ -1,8 +1,8 @@
 """From probabilities to results. It works by column, since a GPU outruns a loop over fields."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import compress, repeat
+from itertools import pairwise
 from typing import Any, cast
 
 import numpy as np
@@ -43,12 +43,20 @@ class Scored:
     """What is known of a batch of texts, a row for each."""
 
     scores: Matrix
+    # How many tokens the model saw.
+    counts: Integers
     # How many words are in Arabic, Latin and other letters.
     scripts: Integers
     # How each of `group_ids` is named, if it is.
     forms: NDArray[np.int8]
     group_ids: list[str]
     passages: dict[int, list[Passage]] = field(default_factory=dict)
+
+    def take(self, rows: list[int]) -> "Scored":
+        own = np.array(rows)
+        return Scored(
+            self.scores[own], self.counts[own], self.scripts[own], self.forms[own], self.group_ids
+        )
 
 
 def build_results(
@@ -83,18 +91,30 @@ def build_results(
     fields["language"] = _named([*LANGUAGES, None], languages)
     fields["dialect"] = _dialects(dialects[:, :-1], scripts, foreign)
     fields["script"] = _scripts(scripts, foreign)
-    fields["scores"] = _records(list(shown), np.column_stack([*shown.values()]).tolist())
-    fields["dialect_scores"] = _records(ARABIC_DIALECTS, _among_arabic(dialects).tolist())
+    fields["scores"] = records({name: column.tolist() for name, column in shown.items()})
+    among_arabic = zip(ARABIC_DIALECTS, _among_arabic(dialects).T.tolist(), strict=True)
+    fields["dialect_scores"] = records(dict(among_arabic))
     fields["model"] = [card.name] * len(texts)
-    return cast(list[Result], _records(list(fields), zip(*fields.values(), strict=True)))
+    results = cast(list[Result], records(fields))
+    for index, parts in scored.passages.items():
+        if not assessed[index]:
+            parts = [{**part, "label": "unassessed"} for part in parts]
+        results[index]["passages"] = parts
+    return results
 
 
 def labels(raised: dict[str, Mask], assessed: Mask) -> list[str]:
     return _named(LABELS, np.where(assessed, raised["offensive"].astype(int) + raised["hate"], 3))
 
 
-def _records(keys: Sequence[str], rows: Any) -> list[dict[str, Any]]:
-    return list(map(dict, map(zip, repeat(keys), rows)))
+def records(fields: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    """A dict for each row. Filling copies of a blank one is far quicker than growing each."""
+    blank = dict.fromkeys(fields)
+    rows = [blank.copy() for _ in next(iter(fields.values()))]
+    for name, column in fields.items():
+        for row, value in zip(rows, column, strict=True):
+            row[name] = value
+    return rows
 
 
 def _named(names: Sequence[Any], indexes: NDArray[Any]) -> list[Any]:
@@ -108,11 +128,9 @@ def _values(head: Head, scores: Matrix, applies: Mask) -> list[Any]:
     if head.given:
         # Hate always has a ground, so the likeliest one stands even below its threshold.
         chosen[np.arange(len(scores)), scores.argmax(1)] |= ~chosen.any(1)
-    sets: list[list[str]] = [[] for _ in range(len(scores))]
-    rows = np.flatnonzero(applies & chosen.any(1))
-    for row, picks in zip(rows.tolist(), chosen[rows].tolist(), strict=True):
-        sets[row] += compress(head.values, picks)
-    return sets
+    chosen &= applies[:, None]
+    names = _named(head.values, chosen.nonzero()[1])
+    return [names[start:end] for start, end in pairwise([0, *chosen.sum(1).cumsum().tolist()])]
 
 
 def _by_name(scores: Matrix, heads: list[Head], name: str, values: Sequence[str]) -> Matrix:
@@ -164,11 +182,7 @@ def _dialects(arabic: Matrix, scripts: Integers, foreign: Mask) -> list[str]:
 
 def _scripts(scripts: Integers, foreign: Mask) -> list[str]:
     arabic, latin, other = scripts.T
-    cases = {
-        "none": ~scripts.any(1),
-        "arabic": arabic >= 4 * (latin + other),
-        "other": foreign,
-        "arabizi": latin >= 4 * arabic,
-    }
-    indexes = [SCRIPTS.index(name) for name in cases]
-    return _named(SCRIPTS, np.select(list(cases.values()), indexes, SCRIPTS.index("mixed")))
+    some_arabic = np.where(latin >= 4 * arabic, SCRIPTS.index("arabizi"), SCRIPTS.index("mixed"))
+    not_all_arabic = np.where(foreign, SCRIPTS.index("other"), some_arabic)
+    worded = np.where(arabic >= 4 * (latin + other), SCRIPTS.index("arabic"), not_all_arabic)
+    return _named(SCRIPTS, np.where(scripts.any(1), worded, SCRIPTS.index("none")))

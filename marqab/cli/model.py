@@ -58,7 +58,7 @@ def train(
 ) -> None:
     """Continue the model with new labels, or build one from an encoder."""
     require_extra("train")
-    from marqab.classifiers.classifier import choose_device
+    from marqab.classifiers.loading import choose_device
     from marqab.settings import load_settings
     from marqab.training import recipe as recipes
     from marqab.training.corpora import data

@@ -50,7 +50,8 @@ def start_training(store: Store, model_labels: bool) -> BackgroundTask:
         raise MarqabError("There is nothing to learn from yet: decide some posts in a project.")
 
     def work(progress: OnProgress) -> None:
-        from marqab.classifiers.classifier import Classifier, choose_device
+        from marqab.classifiers.classifier import Classifier
+        from marqab.classifiers.loading import choose_device
         from marqab.training.fitting.linear import on_step
         from marqab.training.train import train
 

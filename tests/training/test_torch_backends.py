@@ -26,7 +26,7 @@ def backend(classifier):
 
 @pytest.fixture
 def on_torch(backend, monkeypatch):
-    monkeypatch.setattr("marqab.classifiers.classifier._network", lambda *_: backend)
+    monkeypatch.setattr("marqab.classifiers.loading._network", lambda *_: backend)
     return Classifier(device="cpu")
 
 
