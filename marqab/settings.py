@@ -9,8 +9,17 @@ from zoneinfo import ZoneInfo
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError, create_model, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+from tzlocal import get_localzone_name
 
 from marqab.errors import MarqabError
+
+
+def _machine_zone() -> str:
+    try:
+        name = ZoneInfo(get_localzone_name() or "UTC").key
+    except (KeyError, ValueError, OSError):
+        return "UTC"
+    return "UTC" if name == "Etc/UTC" else name
 
 
 class Settings(BaseSettings):
@@ -118,7 +127,10 @@ class Settings(BaseSettings):
     trusted_proxies: str = Field(
         "127.0.0.1", description="Addresses whose forwarding headers are believed, with commas."
     )
-    timezone: str = Field("UTC", description="The default time zone for days, such as Asia/Beirut.")
+    timezone: str = Field(
+        default_factory=_machine_zone,
+        description="The time zone of days, such as Asia/Beirut. Default: this computer's.",
+    )
 
     # Alerts
     allow_private_addresses: bool = Field(

@@ -25,6 +25,8 @@ hypothesis_settings.load_profile("seeded")
 
 # Tests run side by side, where torch's idle threads would spin on each other's cores.
 os.environ["OMP_NUM_THREADS"] = "1"
+# Days follow the computer's zone, which differs between developers.
+os.environ["TZ"] = "UTC"
 
 # The developer's own installation must never be what a test writes to.
 for _name in list(os.environ):
