@@ -1,4 +1,4 @@
-"""`marqab doctor --collect`: one small visit, step by step. It opens no store."""
+"""`marqab doctor --collect`: one small visit, step by step. It stores no post."""
 
 import platform as machine
 import time
@@ -11,13 +11,14 @@ from typing import TextIO
 from marqab.crawlers.collector import Collector
 from marqab.crawlers.outcomes import Outcome, PlatformError
 from marqab.crawlers.recording import Recorder
-from marqab.crawlers.registry import PLATFORMS
 from marqab.crawlers.target import Target
 from marqab.crawlers.visit import Report, Visit
 from marqab.errors import MarqabError
+from marqab.jobs import follow_up
 from marqab.jobs.doctor import Finding
 from marqab.post import Capture
 from marqab.settings import Settings
+from marqab.storage.opening import open_store
 from marqab.stream.logs import kind_of
 
 MOST_REQUESTS, _MOST_BOUGHT, _LISTED = 8, 40, 5
@@ -34,7 +35,9 @@ _FAILS_AT = {
 class _Allowance:
     """A visit's host that keeps nothing, and ends the visit after a few requests."""
 
-    posts_left: int
+    settings: Settings
+    platform: str
+    posts_left: int = _MOST_BOUGHT
 
     def deliver(self, captures: Sequence[Capture], report: Report) -> None:
         pass
@@ -45,7 +48,10 @@ class _Allowance:
         return 1
 
     def reserve(self, posts: int) -> int:
-        granted = min(posts, self.posts_left, _MOST_BOUGHT // 4)
+        """What a trial buys goes on the month's bill, which the store keeps."""
+        wanted = min(posts, self.posts_left, _MOST_BOUGHT // 4)
+        with open_store(self.settings) as store:
+            granted = follow_up.reserve(store, self.settings, self.platform, wanted)
         self.posts_left -= granted
         return granted
 
@@ -61,8 +67,7 @@ def try_visit(settings: Settings, target: Target, file: TextIO) -> Iterator[Find
     recorder = Recorder(file, anonymous=True)
     recorder.note(version=version("marqab"), system=machine.system(), kind=target.kind)
     yield Finding("address", "ok", f"{target.platform} {target.kind}: {target.url}")
-    http = PLATFORMS[target.platform].http
-    host = _Allowance(0 if http and http.cap and not getattr(settings, http.cap) else _MOST_BOUGHT)
+    host = _Allowance(settings, target.platform)
     with Collector(settings, target.platform) as collector:
         for prefix in ("", "thread "):
             visit = Visit(target, host, limit=_LISTED, recorder=recorder)

@@ -79,6 +79,14 @@ def test_the_cap_holds_across_visits_and_a_revisit_pays_only_for_what_is_new(
     assert (watch.status, watch.outcome) == ("blocked", "spending_cap")
 
 
+def test_a_trial_visit_is_paid_from_the_cap(site, sqlite_store, configure, cli):
+    configure(x_token=x_api.TOKEN, x_monthly_cap=0.25)
+    thread = site.add_thread("x", 200)
+    first, _, last = (cli("doctor", "--collect", thread.url, check=False) for _ in range(3))
+    assert (first.returncode, "spending_cap" in last.stdout) == (0, True)
+    assert 30 < site.billed == posts_bought(sqlite_store, "x") <= 50
+
+
 def test_replies_that_x_can_no_longer_search_for_count_as_missing(
     site, store, settings, configure, clock, monkeypatch
 ):
