@@ -16,9 +16,14 @@ from marqab.storage.query.filters import Filters
 from marqab.storage.query.rate import Rate, value_of
 from marqab.storage.query.rates import Rates
 from marqab.storage.store import Store
+from marqab.stream.used_cards import used_cards
 
 _MEASURED = {"dialect": DIALECTS, "script": ("arabic", "arabizi"), "language": ASSESSED_LANGUAGES}
 MEASURED_KINDS = ("all", *(name for names in _MEASURED.values() for name in names))
+# That release noted no cards in the store, so its own card stands for any model that has none.
+_FIRST_RELEASE = ModelCard(
+    "", "ngram", [], {"hate": ["arabic", "egyptian", "gulf", "levantine", "msa", "unsure"]}
+)
 
 
 class RateReport:
@@ -29,8 +34,8 @@ class RateReport:
     """
 
     def __init__(self, store: Store, filters: Filters, zone: tzinfo = UTC) -> None:
-        self._store, self._filters, self._card = store, filters, current_card(store)
-        self._rates = Rates(store, filters, _unmeasured(self._card), zone)
+        self._store, self._filters, self._cards = store, filters, known_cards(store)
+        self._rates = Rates(store, filters, _unmeasured(self._cards), zone)
         self._audited = Audited(store, filters)
 
     def total(self) -> Rate:
@@ -49,11 +54,12 @@ class RateReport:
         return rows
 
     def _add_measurements(self, rows: list[Rate], split: str) -> None:
-        measured = self._card.measured.get("identity_hate", {})
+        """Only to a row that one model scored, since its figures say nothing of another's."""
         for row in rows:
-            kind = value_of(row, split)
-            found = kind in _MEASURED[split] and measured.get(kind)
-            if found and self._card.name in row["models"]:
+            kind, card = value_of(row, split), self._cards.get("".join(row["models"][:1]))
+            if not card or row["models"][1:] or kind not in _MEASURED[split]:
+                continue
+            if found := card.measured.get("identity_hate", {}).get(kind):
                 row["measured"] = asdict(found)
 
 
@@ -90,18 +96,20 @@ def current_card(store: Store) -> ModelCard:
         return load_card(BUNDLED)
 
 
+def known_cards(store: Store) -> dict[str, ModelCard]:
+    """By name, the cards of the models that may have scored the store's posts."""
+    cards = (*used_cards(store), load_card(BUNDLED), current_card(store))
+    return {card.name: card for card in cards}
+
+
 def is_measured(card: ModelCard, result: Mapping[str, Any]) -> bool:
     """Whether the model's hate label was measured on texts such as this one."""
     return not any(result.get(kind) in names for kind, names in _never_measured(card).items())
 
 
-def _unmeasured(current: ModelCard) -> Unmeasured:
-    """A model whose card is no longer at hand is judged by the current one's."""
-    bundled = load_card(BUNDLED)
-    cards: dict[str | None, ModelCard] = {None: current}
-    if current.name != bundled.name:
-        cards[bundled.name] = bundled
-    return {model: _never_measured(card) for model, card in cards.items()}
+def _unmeasured(cards: Mapping[str, ModelCard]) -> Unmeasured:
+    named = ((None, _FIRST_RELEASE), *cards.items())
+    return {model: _never_measured(card) for model, card in named}
 
 
 def _never_measured(card: ModelCard) -> dict[str, list[str]]:

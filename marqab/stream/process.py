@@ -17,6 +17,7 @@ from marqab.storage.write.writing import (
     prepare_batch,
     write_batch,
 )
+from marqab.stream.used_cards import remember_card
 
 if TYPE_CHECKING:
     from marqab.classifiers.classifier import Classifier
@@ -45,7 +46,9 @@ class CurrentClassifier:
             if self._loaded is None or self._loaded[0] != wanted:
                 from marqab.classifiers.classifier import Classifier
 
-                self._loaded = wanted, Classifier(wanted, self._store.settings.device)
+                classifier = Classifier(wanted, self._store.settings.device)
+                remember_card(self._store, classifier.card)
+                self._loaded = wanted, classifier
                 log.info("Classifying with %s", self._loaded[1].name)
             self._loaded[1].use_spellings(spellings)
             return self._loaded[1]

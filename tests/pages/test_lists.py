@@ -165,5 +165,5 @@ def test_every_measured_dialect_has_a_rate_and_its_accuracy(site, monkeypatch):
         for by in ("by=dialect&by=platform", "by=language")
         for link in page(client, f"/rates?{by}").xpath("//a[@class='measured']/@href")
     }
-    assert opened == {"/accuracy#maghrebi", "/accuracy#unsure", "/accuracy#ar"}
+    assert opened == {f"/accuracy?model=test%401#{kind}" for kind in ("maghrebi", "unsure", "ar")}
     assert page(client, link).xpath("//*[@id='unsure']")

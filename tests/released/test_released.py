@@ -69,6 +69,12 @@ def test_a_released_store_or_backup_is_whole(source, database, cli):
             for side in (rows, printed("rates", "--by", by))
         ]
         assert counted[1] == counted[0]
+    # Each post is judged by its own model's card, and not by today's.
+    judged = [
+        {row["dialect"]: row["unvalidated"] for row in side}
+        for side in (FACTS["rates"]["dialect"], printed("rates", "--by", "dialect"))
+    ]
+    assert judged[1] == judged[0] and judged[0]["maghrebi"]
     identity = sum(row["identity"] for row in FACTS["rates"]["dialect"])
     assert f"named no group: {identity}." in cli("rates", "--group", "migrants").stdout
     audit = printed("audit", "show", "march")

@@ -5,6 +5,7 @@ import pytest
 
 from marqab.classifiers.card import BUNDLED, load_card
 from marqab.errors import MarqabError
+from marqab.jobs.rates import RateReport
 from marqab.jobs.rescore import rescore
 from marqab.storage import promotion
 from marqab.storage.query.filters import Filters
@@ -23,7 +24,7 @@ def by_model(store):
 
 def test_promotion_and_rollback_reach_a_running_processor(sqlite_store, tmp_path, cli):
     folder = shutil.copytree(BUNDLED, tmp_path / "next")
-    dataclasses.replace(load_card(folder), name="next@2").save()
+    dataclasses.replace(load_card(folder), name="next@2", validated={}, measured={}).save()
     processor = Processor(sqlite_store)
 
     processor.process([post(1, "صباح الخير")])
@@ -34,6 +35,9 @@ def test_promotion_and_rollback_reach_a_running_processor(sqlite_store, tmp_path
 
     assert by_model(sqlite_store) == {load_card(BUNDLED).name: 2, "next@2": 1}
     assert "mix models" in cli("rates").stdout
+    shutil.rmtree(folder)
+    judged = {row["model"]: row["validated"] for row in RateReport(sqlite_store, ALL).by("model")}
+    assert judged == {load_card(BUNDLED).name: True, "next@2": False}
     assert "Rescored 1 post" in cli("rescore").stdout
     assert "mix models" not in cli("rates").stdout
     with pytest.raises(MarqabError, match="nothing to roll back"):

@@ -139,6 +139,15 @@ def test_any_label_filters(store):
     assert (by_category["religion"], by_category["ethnicity"]) == (1, 1)
 
 
+def test_a_teams_own_label_filters_and_a_slip_is_refused(store, cli):
+    put(store, post(1), rumour=True, stance="for")
+    put(store, post(2), rumour=False, stance="against")
+    for label in ("rumour", "stance:for"):
+        assert cli("export", "--label", label, "--format", "jsonl").stdout.count("\n") == 1
+    for label in ("rumor", "stance:fro", "target:grp"):
+        assert "not a label" in cli("export", "--label", label, check=False).stderr
+
+
 def mentions(store):
     return {row["subject"]: row["posts"] for row in rates(store, Filters(), "subject")}
 

@@ -9,17 +9,17 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from marqab.counted import TARGETS
 from marqab.errors import MarqabError
-from marqab.facets import FACETS, KEPT, KEPT_SEPARATOR, Facet
+from marqab.facets import FACETS, KEPT, KEPT_SEPARATOR, LABEL, Facet
 from marqab.groups import OTHER_GROUP, bundled_groups
 from marqab.post import DATASET_PREFIX
 from marqab.storage.collection.tags import tags_by_watch, watch_names
 from marqab.storage.collection.watches import watches
 from marqab.storage.columns import unpack
 from marqab.storage.groups import added_spellings
-from marqab.storage.query.filters import Filters
+from marqab.storage.query.filters import LABEL_VALUES, Filters, check_values, has_label
 from marqab.storage.sql import raw
 from marqab.storage.store import Store
-from marqab.storage.tables import rollups, scopes, subjects
+from marqab.storage.tables import posts, rollups, scopes, subjects
 from marqab.storage.tiers import SCOPE_WEEKS, TARGET_WEEKS, WHOLE_DAYS
 
 _NAMES_SHOWN = 12
@@ -59,6 +59,8 @@ def choices(store: Store, facet: Facet) -> list[str]:
 
 def check_names(store: Store, filters: Filters) -> None:
     """Refuse a mistyped name, which would otherwise read as "no posts" or "no hate"."""
+    unknown = (name for name in filters.labels if name not in LABEL_VALUES)
+    check_values(LABEL, [name for name in unknown if not _is_given(store, name)], LABEL_VALUES)
     for facet in FACETS:
         chosen = set(getattr(filters, facet.field)).difference(_always_known(facet))
         if not chosen or facet.field in ("models", "labels"):
@@ -75,6 +77,12 @@ def check_names(store: Store, filters: Filters) -> None:
                     choices=known,
                 )
             raise MarqabError("There is no {kind} named {name!r}.", kind=facet.noun, name=name)
+
+
+def _is_given(store: Store, label: str) -> bool:
+    """Whether a team's own model has given any post this label."""
+    with store.read() as connection:
+        return connection.scalar(select(posts.c.pk).where(has_label(label)).limit(1)) is not None
 
 
 def _is_a_slip(platform: str, known: list[str]) -> bool:

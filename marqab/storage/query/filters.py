@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, FromClause, Select, and_, exists, or_, sel
 
 from marqab.counted import BITS, COUNTS, TARGETS
 from marqab.errors import MarqabError
-from marqab.facets import FACETS, KEPT_SEPARATOR, LABEL, Facet, kept_entry
+from marqab.facets import FACETS, KEPT_SEPARATOR, Facet, kept_entry
 from marqab.labels import CHOICES, FLAGS, LABELS, SETS
 from marqab.post import now
 from marqab.storage.columns import clean, micros
@@ -56,7 +56,7 @@ class Filters:
     groups: tuple[str, ...] = ()
     # As `region=Beirut`. Each column that is named is a field of its own.
     kept: tuple[str, ...] = ()
-    # Any of `LABEL_VALUES`, or `name:value` for a label that a team's own model adds.
+    # Any of `LABEL_VALUES`, or a flag or `name:value` that a team's own model adds.
     labels: tuple[str, ...] = ()
     # `since <= created_at < end`. Either one leaves out the posts that have no date.
     since: datetime | None = None
@@ -70,8 +70,7 @@ class Filters:
         object.__setattr__(self, "kept", tuple(map(_tidy_cell, self.kept)))
         for facet in FACETS:
             if facet.closed:
-                _check(facet, getattr(self, facet.field), facet.values)
-        _check(LABEL, [label for label in self.labels if not _is_a_teams(label)], LABEL_VALUES)
+                check_values(facet, getattr(self, facet.field), facet.values)
         if self.since and self.until and self.since >= self.until:
             raise MarqabError("The start of the period must come before its end.")
         if len(self.search or "") > MAX_SEARCH_LENGTH:
@@ -236,11 +235,6 @@ def _tidy(value: Any, default: Any) -> Any:
     return tuple(dict.fromkeys(clean(item) for item in values if item))
 
 
-def _is_a_teams(label: str) -> bool:
-    name, colon, _ = label.partition(":")
-    return bool(colon) and name not in (*CHOICES, *SETS)
-
-
 def _tidy_cell(entry: str) -> str:
     column, _, value = entry.partition(KEPT_SEPARATOR)
     if not (column.strip() and value.strip()):
@@ -248,7 +242,7 @@ def _tidy_cell(entry: str) -> str:
     return kept_entry(column, " ".join(value.split()))
 
 
-def _check(facet: Facet, values: Any, allowed: tuple[str, ...]) -> None:
+def check_values(facet: Facet, values: Any, allowed: tuple[str, ...]) -> None:
     for value in values:
         if value not in allowed:
             raise MarqabError(

@@ -14,8 +14,10 @@ from marqab.review.agreement import Agreement
 from marqab.review.corrected import report_of
 from marqab.review.presets import choose_questions
 from marqab.review.questions import own_question
+from marqab.storage.query.choices import check_names
 from marqab.storage.query.filters import Filters
 from marqab.storage.review.projects import delete_project, get_project
+from marqab.storage.store import Store
 from marqab.web.dependencies import AuditDep, FiltersDep, Id, StoreDep, ZoneDep, needs, period
 from marqab.web.downloads import download
 
@@ -62,8 +64,10 @@ class Chosen(BaseModel, extra="forbid"):
     since: Line = ""
     until: Line = ""
 
-    def as_filters(self, zone: tzinfo) -> Filters:
-        return Filters(**self.model_dump() | period(self.since, self.until, zone))
+    def as_filters(self, store: Store, zone: tzinfo) -> Filters:
+        filters = Filters(**self.model_dump() | period(self.since, self.until, zone))
+        check_names(store, filters)
+        return filters
 
 
 class NewQueue(BaseModel):
@@ -150,7 +154,7 @@ def queue_posts(
 ) -> dict[str, int]:
     size = queues.default_size(given.by) if given.size is None else given.size
     options = given.model_dump(exclude={"size", "filters"})
-    queue = queues.Queue(size=size, filters=given.filters.as_filters(zone), **options)
+    queue = queues.Queue(size=size, filters=given.filters.as_filters(store, zone), **options)
     added = queues.fill(store, id, queue)
     audit("review.queue", get_project(store, id).name, posts=added)
     return {"added": added}
@@ -201,7 +205,7 @@ def export_lexicon(
 @router.post("/audits", dependencies=[needs("manage")], status_code=201)
 def start_audit(given: NewAudit, store: StoreDep, zone: ZoneDep, audit: AuditDep) -> Progress:
     """Freeze a population and draw its sample. It is labelled like any project."""
-    filters = given.filters.as_filters(zone)
+    filters = given.filters.as_filters(store, zone)
     project = audits.start_audit(store, given.name, filters, given.size, given.reviewers)
     audit("audit.start", project.name, size=given.size)
     return Progress(**projects.summary(store, project))

@@ -32,7 +32,8 @@ MOST_CARDS = 10
 def feed(
     request: Request, view: ViewDep, runtime: RuntimeDep, page: str = "", sort: Sort = "newest"
 ) -> Response:
-    hidden = runtime.classifier().card.experimental
+    card = runtime.classifier().card
+    labels = dict.fromkeys([*LABEL_VALUES, *card.thresholds])
     return render(
         request,
         "posts/feed.html",
@@ -41,7 +42,9 @@ def feed(
         found=list_posts(view.store, view.filters, page, PAGE, sort),
         size=list_size(view.store, view.filters),
         sort=sort,
-        label_values=[value for value in LABEL_VALUES if value.partition(":")[0] not in hidden],
+        label_values=[
+            value for value in labels if value.partition(":")[0] not in card.experimental
+        ],
     )
 
 

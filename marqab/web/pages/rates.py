@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from marqab.facets import STEPS
-from marqab.jobs.rates import MEASURED_KINDS, current_card, ranked
+from marqab.jobs.rates import MEASURED_KINDS, current_card, known_cards, ranked
 from marqab.web.dependencies import StoreDep, needs
 from marqab.web.pages.render import render
 from marqab.web.pages.view import ViewDep
@@ -39,5 +39,6 @@ def rates(
 
 
 @router.get("/accuracy")
-def accuracy(request: Request, store: StoreDep) -> Response:
-    return render(request, "accuracy.html", card=current_card(store), kinds=MEASURED_KINDS)
+def accuracy(request: Request, store: StoreDep, model: str = "") -> Response:
+    card = known_cards(store).get(model) or current_card(store)
+    return render(request, "accuracy.html", card=card, kinds=MEASURED_KINDS)

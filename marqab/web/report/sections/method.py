@@ -5,8 +5,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from marqab.classifiers.card import BUNDLED, Measurement, ModelCard, load_card
-from marqab.jobs.rates import current_card
+from marqab.classifiers.card import Measurement, ModelCard
+from marqab.jobs.rates import known_cards
 from marqab.labels import HATE_DEFINITION
 from marqab.storage.collection.coverage import Gap
 from marqab.storage.collection.watches import Watch
@@ -74,7 +74,7 @@ def coverage(brief: Brief) -> Iterator[Block]:
 
 
 def errors(brief: Brief) -> Iterator[Block]:
-    cards = {card.name: card for card in (load_card(BUNDLED), current_card(brief.view.store))}
+    cards = known_cards(brief.view.store)
     for name in brief.total["models"]:
         if name in cards and cards[name].measured:
             yield from _measured(brief, cards[name])
