@@ -23,7 +23,7 @@ from marqab.classifiers.classifier import Classifier
 from marqab.classifiers.cpu import cores
 from marqab.classifiers.dotless import WORDS_FILE
 from marqab.classifiers.linear import WithLinear
-from marqab.classifiers.tokens import tokenise
+from marqab.classifiers.tokens import Tokens, tokenise
 from marqab.training.corpora.data import Sources
 from marqab.training.corpora.guide_labels import with_guide_labels
 from marqab.training.corpora.roles import SAMPLE
@@ -93,14 +93,15 @@ def pipeline_peers(peer: str) -> dict[int, Run]:
 
 
 class FreeNetwork:
-    """Gives real logits at no cost, as the fastest GPU would."""
+    """Gives real logits as the fastest GPU would: for only the cost of listing its input."""
 
     chunk_size = 8192
 
     def __init__(self, logits: np.ndarray) -> None:
         self._logits = logits
 
-    def logits(self, texts: Sequence[str], _: object) -> np.ndarray:
+    def logits(self, texts: Sequence[str], tokens: Tokens) -> np.ndarray:
+        tokens.ngrams(18)
         return np.resize(self._logits, (len(texts), self._logits.shape[1]))
 
 
@@ -110,7 +111,7 @@ def rate_without_network(model: str, texts: list[str]) -> float:
     network = own.network if isinstance(own, WithLinear) else own
     free = FreeNetwork(network.logits(texts[:1000], tokenise(texts[:1000])))
     classifier.backend = WithLinear(classifier.card, free) if classifier.card.linear else free
-    return rate(classifier.classify, texts)
+    return statistics.median(rate(classifier.classify, texts) for _ in range(3))
 
 
 def misses_accuracy(classifier: Classifier, comments: Path, peer: str) -> bool:
@@ -141,7 +142,13 @@ def main() -> int:
     parser.add_argument("--model", default=BUNDLED)
     parser.add_argument("--peer", default="FacebookAI/xlm-roberta-base")
     parser.add_argument("--device", default="auto")
+    parser.add_argument("--texts", type=int, default=50_000, help="for the Python alone")
+    parser.add_argument("--python-only", action="store_true", help="leave out the networks")
     options = parser.parse_args()
+    free = rate_without_network(options.model, distinct_texts(options.corpora, options.texts))
+    print(f"With a network that costs nothing: {free:,.0f} texts a second (target {GPU_RATE:,})")
+    if options.python_only:
+        return free < GPU_RATE
     classifier = Classifier(options.model, options.device)
     on_gpu = classifier.device == "cuda"
     own_count, peer_count = (50_000, 4000) if on_gpu else (8000, 400)
@@ -165,8 +172,6 @@ def main() -> int:
             texts[:640],
         )
         print(f"In calls of {batch}: {few:,.0f} texts a second")
-    free = rate_without_network(options.model, distinct_texts(options.corpora, 50_000))
-    print(f"With a network that costs nothing: {free:,.0f} texts a second (target {GPU_RATE:,})")
     missed = misses_accuracy(classifier, options.comments, options.peer)
     if not on_gpu:
         return missed or own < CPU_RATIO * peer or free < GPU_RATE

@@ -1,6 +1,8 @@
 """From probabilities to results. It works by column, since a GPU outruns a loop over fields."""
 
-from collections.abc import Mapping, Sequence
+import gc
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, cast
@@ -59,6 +61,20 @@ class Scored:
         )
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Results hold no cycles, and searching them for some takes half as long as making them."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_collector_paused()
 def build_results(
     texts: Sequence[str], scored: Scored, card: ModelCard, experimental: bool
 ) -> list[Result]:

@@ -24,6 +24,7 @@ _NOT_CONTENT = re.compile(
 )
 _TELLING_PUNCTUATION = np.zeros(0x2020, bool)
 _TELLING_PUNCTUATION[[ord(mark) for mark in '?!#"«»“”:']] = True
+_INVERSE = pow(MULTIPLIER, -1, 2**64)
 # A mark is spelt in private-use characters, which folding removes, so no text can forge one.
 # It is as long as the longest word, so that it can follow the words and leave them in order.
 _MARK_CODES, _MARK_LETTERS = 0xE000, MAX_LETTERS
@@ -151,6 +152,6 @@ def _keys(codes: folding.Codes, starts: Integers, lengths: Integers) -> NDArray[
     powers = np.full(len(codes) + 1, MULTIPLIER, np.uint64).cumprod()
     running = np.zeros(len(codes) + 1, np.uint64)
     (codes * powers[:-1]).cumsum(out=running[1:])
-    inverses = powers.take(len(codes) - starts) * pow(MULTIPLIER, -len(powers), 2**64)
+    inverses = powers.take(len(codes) - starts) * pow(_INVERSE, len(powers), 2**64)
     sums = (running.take(starts + lengths) - running.take(starts)) * inverses
     return (sums >> 4) | (lengths.astype(np.uint64) << 60)

@@ -1,3 +1,4 @@
+import gc
 import json
 import random
 import shutil
@@ -217,3 +218,21 @@ def test_the_bundled_model_is_small_and_holds_no_pickle():
 def test_harmless_sentences_do_not_drown_a_hateful_one(classifier):
     (result,) = classifier.classify([" ".join([*CALM, HATEFUL])])
     assert result["label"] == "hate"
+
+
+def test_a_passage_that_a_flood_repeats_is_read_once(classifier, monkeypatch):
+    read, logits = [], classifier.backend.logits
+    monkeypatch.setattr(
+        classifier.backend, "logits", lambda texts, x: read.append(len(texts)) or logits(texts, x)
+    )
+    (result,) = classifier.classify([f"{CALM[0]}\n" * 500 + HATEFUL])
+    assert (read, len(result["passages"]), result["label"]) == ([1, 2], 501, "hate")
+
+
+@pytest.mark.parametrize("collecting", [False, True])
+def test_the_garbage_collector_is_left_as_it_was(classifier, collecting):
+    (gc.enable if collecting else gc.disable)()
+    classifier.classify([ABUSIVE])
+    left = gc.isenabled()
+    gc.enable()
+    assert left == collecting
