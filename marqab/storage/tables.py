@@ -37,6 +37,7 @@ metadata = MetaData(
 IS_HATE = text("label = 'hate'")
 IS_DRAWN = text(f"lot >= {LOWEST_INDEXED}")
 HAS_REACH = text("interactions > 0")
+IS_CHAINED = text("thread_id IS NULL AND parent_id IS NOT NULL")
 _IN_THREAD = text("thread_id IS NOT NULL")
 # Carried in the indexes, so that the usual filters never have to read the much wider rows.
 _FILTERED = ("scope", "platform", "dialect", "label", "categories")
@@ -141,6 +142,7 @@ posts = Table(
     Index(
         "ix_posts_lot", "lot", "created_at", *_COUNTED, "conversation", "wording", **_only(IS_DRAWN)
     ),
+    Index("ix_posts_chain", "conversation", "platform", "parent_id", **_only(IS_CHAINED)),
     Index("ix_posts_reach", "interactions", "pk", "created_at", *_FILTERED, **_only(HAS_REACH)),
     sqlite_autoincrement=True,
 )

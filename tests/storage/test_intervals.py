@@ -116,3 +116,29 @@ def test_the_rate_of_one_thread_is_about_that_thread(sqlite_store):
     row = totals(sqlite_store, Filters(thread_id="t"))
 
     assert (row["hate_rate"], row["low"], row["high"]) == pytest.approx(share(10, 100))
+
+
+def test_reply_chains_have_the_intervals_of_the_threads_that_they_form(store):
+    sizes = np.random.default_rng(0).integers(5, 30, 8).tolist()
+    for watch in ("chains", "threads"):
+        # The last reply of each arrives first.
+        for thread, size in enumerate(sizes):
+            replies = [
+                post(
+                    f"{thread}-{n}",
+                    "نص",
+                    platform=watch,
+                    watches=(watch,),
+                    parent_id=f"{thread}-{n - 1}",
+                    thread_id=f"{thread}--1" if watch == "threads" else None,
+                )
+                for n in reversed(range(size))
+            ]
+            put(store, *replies, label="hate" if thread < 2 else "normal")
+    put(store, post("a", parent_id="b"), post("b", parent_id="a"))
+
+    chains, threads = (totals(store, Filters(watches=(name,))) for name in ("chains", "threads"))
+
+    assert (chains["low"], chains["high"]) == pytest.approx((threads["low"], threads["high"]))
+    assert chains["high"] > share(chains["hate"], chains["posts"])[2] + 0.1
+    assert totals(store, Filters())["posts"] == 2 * sum(sizes) + 2

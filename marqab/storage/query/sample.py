@@ -13,6 +13,7 @@ from marqab.counted import BITS, COUNTS, TARGETS
 from marqab.facets import SPLITS, Facet
 from marqab.storage import lots
 from marqab.storage.columns import SECOND
+from marqab.storage.query.chains import whole_conversations
 from marqab.storage.query.counts import Counts, count_all, narrowed, posts_around
 from marqab.storage.query.design_effects import (
     USUAL_CORRELATION,
@@ -50,6 +51,9 @@ class Sample:
         lowest, rows = _read(connection, filters.without(*TARGETS), whole)
         by_column = zip(*rows, strict=True) if rows else [()] * len(_COLUMNS)
         self._columns: dict[str, Sequence[Any]] = dict(zip(_COLUMNS, by_column, strict=True))
+        self._columns["conversation"] = whole_conversations(
+            connection, self._columns["conversation"]
+        )
         self._marks, threads, texts = (np.array(self._columns[n], np.int64) for n in _NUMBERS)
         if not lowest:
             texts = _with_rewordings(connection, filters.without(*TARGETS), whole, texts)
