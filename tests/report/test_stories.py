@@ -12,10 +12,11 @@ from marqab.storage.query.listing import list_size
 from marqab.storage.query.narratives import Narratives
 from marqab.storage.query.queries import AllOf, both, parse_query
 from marqab.storage.query.rates import rates, totals
+from marqab.storage.query.subjects import save_subject
 from marqab.storage.query.trends import rising_terms
 from marqab.storage.upkeep.erasure import clear_older
 from tests.report.planted import MONTH, PASTED, plant
-from tests.storage.samples import at
+from tests.storage.samples import at, post, put
 
 PERIOD = Filters(since=at(hours=-12), until=at(days=29, hours=12))
 
@@ -123,3 +124,26 @@ def test_the_commands_list_name_and_follow(month, cli):
 @pytest.mark.parametrize("command", ["campaigns", "narratives"])
 def test_an_empty_store_has_none(sqlite_store, cli, command):
     assert cli(command).returncode == 0
+
+
+def test_a_report_prints_no_persons_name_but_a_subjects(sqlite_store):
+    names = ["سامر الزعبي", "#اطردوا_رنا_الحلو", "الناشطة تالا دكاش", "Zoe Brunel", "وليد بن عرفة"]
+    draw, words = Random(0), [f"{a}{b}{c}ك" for a in "بتجدرس" for b in "طعفقمن" for c in "صضظغ"]
+    put(sqlite_store, *(post(n, " ".join(draw.sample(words, 7))) for n in range(300)))
+    attacks = (
+        post(f"h{n}", f"{' '.join(draw.sample(words, 5))} سرقوا الوظائف، {name}", author=f"a{n}")
+        for n, name in enumerate(names * 8)
+    )
+    put(sqlite_store, *attacks, label="hate")
+
+    def printed(to_publish=True):
+        found = Narratives(sqlite_store, PERIOD, to_publish=to_publish)
+        return str([found.terms(50), found.themes()]).lower()
+
+    parts = ["الزعبي", "الحلو", "دكاش", "brunel", "عرفة"]
+    assert all(part in printed(to_publish=False) for part in parts)
+    save_subject(sqlite_store, "سامر", [])
+    assert "سرقوا الوظائف" in printed()
+    assert [part for part in [*parts, "سامر", "تالا", "zoe"] if part in printed()] == []
+    save_subject(sqlite_store, "The minister", ["بن عرفة"])
+    assert [part for part in parts if part in printed()] == ["عرفة"]

@@ -24,7 +24,9 @@ from marqab.storage.query.campaigns import Campaign, describe, find_campaigns, u
 from marqab.storage.query.counts import Counts, count, count_all
 from marqab.storage.query.filters import KINDS_OF_HATE, Filters, conditions, has_label
 from marqab.storage.query.peaks import Step, find_peaks
+from marqab.storage.query.personal_names import without_names
 from marqab.storage.query.queries import both
+from marqab.storage.query.subjects import list_subjects
 from marqab.storage.query.terms import (
     READ_CHARACTERS,
     Kind,
@@ -51,6 +53,8 @@ _MOST_STEPS, _SHOWN_TERMS, _SHOWN_NAMES = 95, 5, 3
 # A campaign, a group or a page with this share of a peak's hateful posts helped to drive it.
 _DRIVING_SHARE = 0.1
 _FEWEST_VOICES = 3
+# A term is part of a name if so many of the posts that use it do so only within one.
+_NAMING_SHARE = 1 / 3
 
 
 @with_config(ConfigDict(use_attribute_docstrings=True))
@@ -111,7 +115,9 @@ class _Sampled(NamedTuple):
 
 
 class Narratives:
-    """Make a new one for each page or report. `to_publish` keeps only terms in common use."""
+    """Make a new one for each page or report. `to_publish` keeps only terms in common use,
+    and none that is a person's name, unless the team follows them as a subject.
+    """
 
     def __init__(
         self, store: Store, filters: Filters, zone: tzinfo = UTC, to_publish: bool = False
@@ -248,13 +254,30 @@ class Narratives:
         authors: dict[str, set[object]] = defaultdict(set)
         wordings: dict[str, set[int]] = defaultdict(set)
         keys = {marker.key for marker in markers}
-        for place, (post, own) in enumerate(zip(sampled, terms.of_text, strict=True)):
-            for key in own & keys:
+        used, in_names = [own & keys for own in terms.of_text], Counter[str]()
+        for place, nameless in self._without_names(sampled).items():
+            in_names.update(used[place] - nameless)
+        for place, (post, own) in enumerate(zip(sampled, used, strict=True)):
+            for key in own:
                 authors[key].add(post.author or place)
                 # A hashtag is made to be pasted.
                 wordings[key].add(place if kind_of(key) == "hashtag" else post.wording)
         voices = {key: min(len(authors[key]), len(wordings[key])) for key in keys}
-        return [marker for marker in markers if voices[marker.key] >= _FEWEST_VOICES]
+        return [
+            marker
+            for marker in markers
+            if voices[marker.key] >= _FEWEST_VOICES
+            and in_names[marker.key] < _NAMING_SHARE * marker.texts
+        ]
+
+    def _without_names(self, sampled: list[_Sampled]) -> dict[int, set[str]]:
+        """By place, the terms that are left of each post that names someone."""
+        public = (
+            name for each in list_subjects(self._store) for name in (each.name, *each.spellings)
+        )
+        texts = without_names([post.text for post in sampled], public)
+        named = {place: text for place, text in enumerate(texts) if text != sampled[place].text}
+        return dict(zip(named, Terms(list(named.values())).of_text, strict=True))
 
     def _sample(self, tests: list[Any], size: int, most: int) -> list[_Sampled]:
         chosen = select(posts.c.pk).where(*tests, posts.c.pk % (size // most + 1) == 0)
