@@ -184,7 +184,7 @@ def _input(file: str | None, texts: list[str], options: "ReadOptions") -> Iterat
 
 @contextmanager
 def _output(path: Path | None, format: str) -> Iterator[IO[bytes]]:
-    from marqab.files.output.replacing import replacing, unwinding_on_signals
+    from marqab.files.output.replacing import replacing
 
     if path and str(path) != "-":
         with replacing(path) as stream:
@@ -192,9 +192,7 @@ def _output(path: Path | None, format: str) -> Iterator[IO[bytes]]:
     elif format in ("xlsx", "parquet") and sys.stdout.isatty():
         raise MarqabError(f"A terminal cannot show {format}; name a file with -o.")
     else:
-        # A workbook's rows wait in a temporary folder.
-        with unwinding_on_signals():
-            yield sys.stdout.buffer
+        yield sys.stdout.buffer
         sys.stdout.buffer.flush()
 
 

@@ -1,6 +1,7 @@
 """The apostrophes that keep a spreadsheet from running a CSV cell, and their removal."""
 
 import re
+from functools import lru_cache
 
 _LEADING = r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])"
 # Excel in French and Arabic settings splits a line at semicolons, and then misses the quotes that
@@ -12,6 +13,8 @@ _NEEDS_INNER, _HAS_INNER = re.compile(_BREAK + _INNER), re.compile(f"{_BREAK}'{_
 _NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
 
 
+# Most cells of an export repeat a few labels.
+@lru_cache(maxsize=256)
 def guard(text: str) -> str:
     if ";" in text or "\n" in text or "\t" in text:
         text = _NEEDS_INNER.sub(r"\1'", text)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import IO, Any
 
 from marqab.classifiers.frames import result_cells
@@ -76,14 +77,16 @@ class Classification:
 
 def _write_back(stream: IO[bytes], scored: Iterator[Scored], own: list[str], format: str) -> None:
     # The user's own `label` or `dialect` column is kept, beside Marqab's.
-    taken = {fold(column) for column in own}
+    taken, header = {fold(column) for column in own}, _writable(own)
+
+    @cache
+    def free_name(name: str) -> str:
+        return free_name(f"marqab_{name}") if fold(name) in taken else name
 
     def table_row(row: Row, result: dict[str, Any]) -> dict[str, Any]:
-        cells = _writable({column: row.values.get(column) for column in own})
-        for name, value in (result_cells(result) | {"error": result.get("error")}).items():
-            while fold(name) in taken:
-                name = f"marqab_{name}"
-            cells[name] = value
+        cells = dict(zip(header, map(_writable, map(row.values.get, own)), strict=True))
+        added = result_cells(result) | {"error": result.get("error")}
+        cells.update(zip(map(free_name, added), added.values(), strict=True))
         return cells
 
     rows = (table_row(row, result) for row, result in scored)

@@ -92,8 +92,10 @@ def _with_decisions(store: Store, posts: Iterator[StoredPost]) -> Iterator[Store
 
 
 def _exported(post: StoredPost) -> Exported:
-    fields = {name: value for name, value in post.items() if name not in _INTERNAL}
-    return fields | {"hate_kind": hate_kind(post["label"], post["categories"])}
+    fields: Exported = {**post, "hate_kind": hate_kind(post["label"], post["categories"])}
+    for name in _INTERNAL:
+        del fields[name]
+    return fields
 
 
 def _for_corpus(post: Exported) -> Exported:
@@ -106,6 +108,7 @@ def _flattened(posts: Iterator[Exported], kept: dict[str, str]) -> Iterator[Expo
     for post in posts:
         for flag, column in names:
             post[column] = post["scores"].get(flag)
-        post |= {name: post["kept"].get(column) for column, name in kept.items()}
+        for column, name in kept.items():
+            post[name] = post["kept"].get(column)
         post["reviewed_label"] = (post["decision"] or {}).get("label")
         yield post

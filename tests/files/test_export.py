@@ -2,12 +2,15 @@ import csv
 import errno
 import io
 import json
+import tempfile
 from datetime import UTC, datetime
 
 import openpyxl
 import pyarrow.parquet as pq
 import pytest
+from python_calamine import CalamineError, CalamineWorkbook
 
+from marqab.errors import MarqabError
 from marqab.files.fields.captures import open_captures
 from marqab.files.output import workbook_writer
 from marqab.files.output.replacing import replacing
@@ -39,14 +42,41 @@ def test_no_csv_cell_is_a_formula_whichever_way_excel_splits_it(delimiter):
     assert not [cell for cell in cells if cell.startswith(tuple("=+-@"))]
 
 
-def test_workbook_cells_stay_text_and_overflow_to_another_sheet(monkeypatch):
-    monkeypatch.setattr(workbook_writer, "SHEET_ROWS", 6)
+@pytest.mark.parametrize(
+    ("limit", "value", "sizes"), [("SHEET_ROWS", 6, [7, 6]), ("SHEET_BYTES", 1100, [11, 2])]
+)
+def test_workbook_cells_stay_text_and_overflow_to_another_sheet(monkeypatch, limit, value, sizes):
+    monkeypatch.setattr(workbook_writer, limit, value)
     values = [*HOSTILE, int(LONG_ID), "ع" * 40_000]
     book = openpyxl.load_workbook(io.BytesIO(table_bytes(({"a": v} for v in values), None, "xlsx")))
     cells = [row[0] for sheet in book for row in sheet.iter_rows(min_row=2)]
     assert {cell.data_type for cell in cells} == {"s"}
     expected = [*HOSTILE, LONG_ID, "ع" * 32_766 + "…"]
     assert [cell.value for cell in cells] == expected
+    assert [sheet.max_row for sheet in book] == sizes
+
+
+def test_a_workbook_gives_back_any_character_in_any_column():
+    texts = ["".join(map(chr, range(1, 160))), "_x0041_x0042_ _x005F_", " a\r\nb ", "]]>&amp;😀"]
+    row = {f"c{n}": texts[n % 4] for n in range(800)}
+    book = CalamineWorkbook.from_object(io.BytesIO(table_bytes([row], None, "xlsx")))
+    sheet = book.get_sheet_by_index(0, load_merged_cells=False)
+    assert sheet.to_python() == [list(row), list(row.values())]
+    with pytest.raises(MarqabError, match="16,384 columns"):
+        table_bytes([], list(map(str, range(16_385))), "xlsx")
+
+
+def test_a_workbooks_rows_wait_in_no_file_and_half_of_one_does_not_open(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+
+    def rows():
+        yield from ({"a": "نص"} for _ in range(5000))
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_table(stream := io.BytesIO(), rows(), None, "xlsx")
+    with pytest.raises(CalamineError):
+        CalamineWorkbook.from_object(io.BytesIO(stream.getvalue()))
 
 
 def test_a_workbook_keeps_each_cells_type_and_its_header_when_empty():

@@ -7,13 +7,15 @@ from typing import Any
 import msgspec
 
 Rows = Iterable[Mapping[str, Any]]
+_json = msgspec.json.Encoder(enc_hook=str).encode
 
 
 def flat(value: Any) -> Any:
-    if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
-        return ", ".join(value)
-    if isinstance(value, list | tuple | dict):
-        return msgspec.json.encode(value, enc_hook=str).decode()
+    if isinstance(value, (list, tuple)):
+        try:
+            return ", ".join(value)
+        except TypeError:
+            return _json(value).decode()
     if isinstance(value, date):
         return value.isoformat().replace("+00:00", "Z")
-    return value
+    return _json(value).decode() if isinstance(value, dict) else value

@@ -104,9 +104,9 @@ def _write_json(stream: IO[bytes], rows: Rows) -> None:
 def _guarded(value: Any) -> Any:
     if type(value) is str:
         return guard(value)
-    if isinstance(value, bool):
+    if type(value) is bool:
         return "true" if value else "false"
-    return value if value is None or isinstance(value, int | float) else guard(str(flat(value)))
+    return value if value is None or isinstance(value, (int, float)) else guard(str(flat(value)))
 
 
 def _write_delimited(stream: IO[bytes], rows: Rows, columns: Sequence[str], delimiter: str) -> None:
