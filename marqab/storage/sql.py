@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -27,6 +28,8 @@ from sqlalchemy.sql.functions import FunctionElement
 from marqab.storage.columns import SEPARATOR, clean
 
 Values = Mapping[str, Any]
+# Few sizes, because the driver keeps each statement that it has compiled.
+_ROWS_TO_A_STATEMENT = (200, 20, 1)
 _ROWS = msgspec.json.Decoder(list[tuple[Any, ...]])
 
 
@@ -93,9 +96,7 @@ def copy_rows(
     """Insert raw rows by the driver's quickest way."""
     target = f'"{table.name}" ({_quoted(names)})'
     if not is_postgres(connection):
-        if rows := list(map(tuple, rows)):
-            connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({_marks(names)})", rows)
-        return
+        return _insert_on_sqlite(connection, target, list(rows))
     error_class = connection.dialect.loaded_dbapi.Error
     try:
         with connection.connection.cursor().copy(f"COPY {target} FROM STDIN") as copy:
@@ -127,12 +128,14 @@ def add_rows(connection: Connection, table: Table, rows: list[tuple[Any, ...]]) 
     names, key = table.columns.keys(), table.primary_key.columns.keys()
     sums = (f'"{n}" = {table.name}."{n}" + excluded."{n}"' for n in names if n not in key)
     conflict = f"ON CONFLICT ({_quoted(key)}) DO UPDATE SET {', '.join(sums)}"
-    head = f"INSERT INTO {table.name} ({_quoted(names)})"
+    target = f"{table.name} ({_quoted(names)})"
     if is_postgres(connection):
         source, columns = _by_column(table, rows)
-        connection.exec_driver_sql(f"{head} SELECT * FROM {source} {conflict}", columns)
+        connection.exec_driver_sql(
+            f"INSERT INTO {target} SELECT * FROM {source} {conflict}", columns
+        )
     else:
-        connection.exec_driver_sql(f"{head} VALUES ({_marks(names)}) {conflict}", rows)
+        _insert_on_sqlite(connection, target, rows, conflict)
 
 
 def among(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:
@@ -227,8 +230,18 @@ def _quoted(names: Sequence[str]) -> str:
     return ", ".join(f'"{name}"' for name in names)
 
 
-def _marks(names: Sequence[str]) -> str:
-    return ", ".join("?" * len(names))
+def _insert_on_sqlite(
+    connection: Connection, target: str, rows: Sequence[Sequence[Any]], ending: str = ""
+) -> None:
+    """Many rows to a statement, since the driver gives the interpreter up at each statement."""
+    for size in _ROWS_TO_A_STATEMENT:
+        if whole := len(rows) // size * size:
+            marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * size)
+            groups = [tuple(chain(*rows[start : start + size])) for start in range(0, whole, size)]
+            # Unlike the default, FAIL keeps no journal to undo the statement; the transaction does.
+            statement = f"INSERT OR FAIL INTO {target} VALUES {marks} {ending}"
+            connection.exec_driver_sql(statement, groups)
+            rows = rows[whole:]
 
 
 def _by_column(table: Table, rows: list[tuple[Any, ...]]) -> tuple[str, tuple[str, ...]]:

@@ -7,12 +7,15 @@ from sqlalchemy import (
     Connection,
     Text,
     and_,
+    column,
     false,
     func,
     literal,
     literal_column,
     not_,
     or_,
+    select,
+    table,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -27,9 +30,10 @@ from marqab.storage.query.queries import (
     wanted_phrases,
 )
 from marqab.storage.query.words import Phrase
-from marqab.storage.sql import Condition, contains, contains_any, is_postgres
+from marqab.storage.sql import Condition, among, contains, contains_any, is_postgres
 from marqab.storage.tables import posts
 
+_POST_WORDS = table("post_words", column("rowid"), column("words"))
 _WORD_ARRAY = "string_to_array(btrim(words), ' ')"
 
 
@@ -45,10 +49,11 @@ def create_index(connection: Connection) -> None:
         )
 
 
-def index_words(connection: Connection, entries: list[tuple[int, str]]) -> None:
+def index_words(connection: Connection, pks: list[int]) -> None:
     """PostgreSQL keeps its own index. Triggers would do so on SQLite, at a segment for each row."""
-    if entries and not is_postgres(connection):
-        connection.exec_driver_sql("INSERT INTO post_words (rowid, words) VALUES (?, ?)", entries)
+    if pks and not is_postgres(connection):
+        stored = select(posts.c.pk, posts.c.words).where(among(posts.c.pk, pks))
+        connection.execute(_POST_WORDS.insert().from_select(["rowid", "words"], stored))
 
 
 def unindex_words(connection: Connection, entries: list[tuple[int, str]]) -> None:

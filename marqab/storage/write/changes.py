@@ -65,7 +65,7 @@ def apply_changes(
         connection.execute(delete(posts).where(among(posts.c.pk, (row.pk for row in removed))))
     rewrite_rows(connection, changed)
     _insert(connection, added)
-    index_words(connection, _entries([*added, *(new for _, new in reworded)]))
+    index_words(connection, [row.pk for row in added] + [new.pk for _, new in reworded])
     declare_scopes(connection, after)
     update_rollups(connection, before, after)
     if any(row.kept for row in removed):

@@ -23,12 +23,11 @@ _FIELDS = (
     *("parent_id", "thread_id", "created_at", "url", "author"),
     *("reactions", "replies", "shares", "views"),
 )
-_NOT_TRAITS = frozenset(
-    (
-        *("text", "label", "dialect", "script", "model", "categories", "groups", "language"),
-        *("scores", "dialect_scores", "passages", "words"),
-    )
+_NOT_TRAITS = (
+    *("label", "dialect", "script", "model", "categories", "groups", "language"),
+    *("scores", "dialect_scores", "passages"),
 )
+_encode = msgspec.json.Encoder(enc_hook=float).encode
 
 Stamp = tuple[int, int]
 # Whole before clipped, then by edit time, then by capture time; the text settles a tie.
@@ -130,7 +129,7 @@ def to_row(post: Post) -> PostRow:
         text=clean(post.text),
         shares=_count(post.shares),
         views=_count(post.views),
-        kept=_kept(tuple(post.kept.items())),
+        kept=_kept(tuple(post.kept.items())) if post.kept else "",
     )
 
 
@@ -155,18 +154,14 @@ def set_result(row: PostRow, result: Result) -> None:
     kept: dict[str, Any] = dict(result)
     kept.pop("text", None)
     kept.pop("words", None)
-    row.result = msgspec.json.encode(kept, enc_hook=float).decode()
+    row.result = _encode(kept).decode()
     row.model, row.label = result["model"], result["label"]
     row.dialect, row.script = result["dialect"], result["script"]
     row.categories = _packed(tuple(result["categories"]))
     row.groups, row.language = _packed(tuple(kept.get("groups", ()))), kept.get("language") or ""
-    row.traits = _traits(
-        tuple(
-            (name, tuple(value) if type(value) is list else value)
-            for name, value in kept.items()
-            if value and name not in _NOT_TRAITS
-        )
-    )
+    for name in _NOT_TRAITS:
+        kept.pop(name, None)
+    row.traits = _traits(_encode(kept))
     scores = result["scores"]
     row.offensive_score, row.hate_score = scores.get("offensive"), scores.get("hate")
     row.violence_score = scores.get("violence")
@@ -237,11 +232,12 @@ def _kept(cells: tuple[tuple[str, str], ...]) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _traits(labels: tuple[tuple[str, Any], ...]) -> str:
+def _traits(labels: bytes) -> str:
+    """The labels come as JSON, which is the quickest key to make for the cache."""
     traits: list[str] = []
-    for name, value in labels:
-        if isinstance(value, tuple):
+    for name, value in msgspec.json.decode(labels).items():
+        if isinstance(value, list):
             traits += (f"{name}:{member}" for member in value)
-        else:
+        elif value:
             traits.append(f"{name}:{value}" if name in CHOICES or type(value) is str else name)
     return pack(traits)
