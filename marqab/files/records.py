@@ -1,7 +1,7 @@
 """What the reader is told, and what it gives back."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -72,6 +72,8 @@ class Row:
     problem: str | None = None
     capture: Capture | None = None
     watch: str | None = None
+    # A chat's message, as its lines stand in the file.
+    lines: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from marqab.alerts.lifecycle.erasure import erase_from_alerts
 from marqab.errors import MarqabError, NotFoundError
 from marqab.files.fields.captures import author_key
 from marqab.files.fields.links import locate, platform_name
+from marqab.masking import names_someone
 from marqab.post import now
 from marqab.settings import Settings
 from marqab.storage.keys import pseudonymiser_for
@@ -49,7 +50,10 @@ def find_post_key(store: Store, post: str, platform: str | None = None) -> tuple
     id = post.strip()
     if "/" in id and (found := locate(id)):
         platform, id = platform or found[0], found[2] or found[1]
-    platforms = erasure.platforms_with(store, id)
+    if not (platforms := erasure.platforms_with(store, id)) and names_someone(id):
+        digest = pseudonymiser_for(store).safe_id(id)
+        if platforms := erasure.platforms_with(store, digest):
+            id = digest
     if platform:
         wanted = (platform, platform_name(platform), f"dataset:{platform}")
         platforms = [name for name in wanted if name in platforms][:1]

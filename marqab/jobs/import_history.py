@@ -11,12 +11,12 @@ from marqab.files.fields.identity import Survey
 from marqab.files.fields.twins import Earlier, Twins
 from marqab.files.formats.chats import is_named_after_chat
 from marqab.jobs.older_datasets import record_older_datasets
-from marqab.post import DATASET_PREFIX, Post
+from marqab.post import Post
 from marqab.storage.columns import EPOCH
 from marqab.storage.keys import pseudonymiser_for
 from marqab.storage.store import Store
 from marqab.storage.write import imports as records
-from marqab.storage.write.datasets import Dataset, Stored, dataset_for, dataset_names, name_from
+from marqab.storage.write.datasets import Dataset, Stored, dataset_for, dataset_names
 from marqab.storage.write.imports import Fingerprints, PostKey
 from marqab.translation import Message
 
@@ -33,7 +33,6 @@ class History:
 
     def __init__(self, store: Store, found: Survey, file: str, chosen: str | None) -> None:
         self._store, self._file, self._rows = store, name_to_store(store, file), found.fingerprints
-        self._older_name = name_from(Path(file).stem)
         record_older_datasets(store)
         self.twins = Twins(found)
         self._added = [np.zeros(0, np.uint64)]
@@ -41,7 +40,8 @@ class History:
         self.number: int | None = None
         self._seen_until = EPOCH
         self._numbers: list[int] = []
-        self._older_namesake: str | None = None
+        # Those that the first release made.
+        self.older_datasets: list[str] = []
         # For each watch, the posts that are under it only because earlier imports put them there.
         self._given: dict[str, set[int]] = {}
         with store.read() as connection:
@@ -82,15 +82,6 @@ class History:
             yield Message(
                 "Rows that were imported before with no platform or id stay as they were stored. "
                 "To change that, remove their dataset and import this file again."
-            )
-        # A chat was once read as plain lines, which no longer match its messages.
-        has_platform = f"{DATASET_PREFIX}{self.dataset}" not in self.platforms
-        if has_platform and self._older_namesake not in (None, self.dataset, *doubts):
-            yield Message(
-                'An earlier Marqab imported a file of this name as the dataset "{other}". If it '
-                "is this file, remove that dataset, or its posts count twice.",
-                other=self._older_namesake,
-                cli="See `marqab dataset remove`.",
             )
         for other in sorted(doubts - {self.dataset}):
             yield Message(
@@ -163,8 +154,8 @@ class History:
             is_chosen = each.dataset == chosen
             is_namesake = is_chosen or Path(each.file).stem == Path(self._file).stem
             earlier = Earlier(each.dataset, rows, is_namesake, is_chosen, each.platforms)
-            if earlier.is_rebuilt and each.dataset == self._older_name:
-                self._older_namesake = each.dataset
+            if earlier.is_rebuilt:
+                self.older_datasets.append(each.dataset)
             yield earlier
 
     def _find_posts(self, connection: Connection) -> None:

@@ -16,6 +16,7 @@ from marqab.files.fields.layouts import MARQAB
 from marqab.files.records import FileError, Reading, ReadOptions, Row
 from marqab.jobs.import_history import History
 from marqab.jobs.kept_spellings import KeptSpellings
+from marqab.jobs.misread_posts import MisreadPosts
 from marqab.jobs.page_watches import PageWatches
 from marqab.post import Capture, Post, Sink
 from marqab.storage.keys import pseudonymiser_for
@@ -148,6 +149,7 @@ class _Import:
         self._watches, self._on_reject = watches, on_reject
         self._pseudonymiser, self._pages = pseudonymiser_for(store), PageWatches(store)
         self._kept = KeptSpellings(store)
+        self._misread = MisreadPosts(store, reading, self._pseudonymiser, history.older_datasets)
         self._keys = Keys(history.dataset, self._pseudonymiser, reading, history.taken)
         # How many of the file's posts have been read, and how many of those are new.
         self._place = self._new = 0
@@ -178,6 +180,7 @@ class _Import:
                     self._count(counts)
             self._add_notes()
         self._history.finish()
+        self._misread.finish()
 
     def _prepare(self, rows: list[Row]) -> tuple[list[Post], Counter[str]]:
         counts, start = Counter(rows=len(rows)), self._place
@@ -189,24 +192,26 @@ class _Import:
                 self._reject(self._reading.describe(row))
             elif not (row.capture and row.text):
                 counts["empty"] += 1
+                self._misread.note(row, None)
             else:
                 place, self._place = self._place, self._place + 1
                 if self._history.is_erased(place):
                     counts["forgotten"] += 1
                     continue
-                is_first = self._give_key(row.capture, place)
+                written_id, is_first = row.capture.id, self._give_key(row.capture, place)
                 posts[place] = self._protect(row.capture, row.watch)
-                # The first release stored ids that `protect` would now replace.
-                _, posts[place].id = self._history.twin_of(place) or posts[place].key
+                self._misread.note(row, posts[place], written_id)
                 if is_first:
                     firsts[place] = posts[place]
+        moved = self._misread.put_right()
         allowed, stored = compare_with_stored(self._store, list(firsts.values()))
         if self._reading.fields:
             _check_ids(allowed, stored, self._reading, is_start=not start)
         new = [post for post in allowed if post.key not in stored]
         dates = self._corrected_dates(firsts, stored)
-        self._new += len(new)
-        prints = self._history.fingerprints(range(start, self._place), posts, {p.key for p in new})
+        added = moved | {post.key for post in new}
+        self._new += len(added)
+        prints = self._history.fingerprints(range(start, self._place), posts, added)
         with self._store.write() as connection:
             self._history.record(connection, prints, list(posts.values()), self._new)
             self._history.record_watches(connection, list(posts.values()), stored)

@@ -9,6 +9,7 @@ from sqlalchemy import Column, Connection, MetaData, PrimaryKeyConstraint, Strin
 
 import marqab.storage
 from marqab.errors import MarqabError
+from marqab.storage.keys import find_key
 from marqab.storage.query.search import create_index
 from marqab.storage.sql import is_postgres
 from marqab.storage.state_keys import STORE_ID
@@ -50,8 +51,13 @@ def has_schema(store: Store) -> bool:
 def ensure_schema(store: Store) -> None:
     """Create or upgrade the tables in one transaction, so that a failure changes nothing."""
     *older, latest = revisions()
+    key = find_key(store.settings)
     with store.read() as connection:
-        if _revision(connection) == latest and is_up_to_date(connection) and is_masked(connection):
+        if (
+            _revision(connection) == latest
+            and is_up_to_date(connection)
+            and is_masked(connection, key)
+        ):
             return
     with store.write(exclusive=True) as connection:
         revision = _revision(connection)
@@ -62,7 +68,7 @@ def ensure_schema(store: Store) -> None:
         elif revision != latest:
             raise MarqabError("This store was upgraded by a newer Marqab: upgrade this one too.")
         derive_again(connection)
-        has_masked = mask_again(connection)
+        has_masked = mask_again(connection, key)
     if has_masked:
         scrub(store)
 

@@ -70,7 +70,13 @@ def survey(reading: Reading, pseudonymiser: Pseudonymiser) -> Survey:
 def stored_digests(capture: Capture, pseudonymiser: Pseudonymiser) -> tuple[int, int, int]:
     """Its text, id and time, in forms that a row and the post stored from it agree on."""
     digest, masked = pseudonymiser.quick_digest, mask(unescape(capture.text), capture.names)
-    return digest(_tidy(masked)), digest(capture.id), int(_minute(capture) or 0) % 2**64
+    id = pseudonymiser.safe_id(capture.id)
+    return digest(_tidy(masked)), digest(id), int(_minute(capture) or 0) % 2**64
+
+
+def line_digest(line: str, pseudonymiser: Pseudonymiser) -> int:
+    """The start of the id that a line of plain text gets."""
+    return pseudonymiser.row_digest(_content(Capture(platform="", id="", text=line)), "", "")
 
 
 def _digests(row: Row, capture: Capture, text: str, pseudonymiser: Pseudonymiser) -> list[int]:

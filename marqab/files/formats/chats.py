@@ -129,33 +129,36 @@ def _reading(layout: Layout, unit: str, rows: Iterator[Row], columns: list[str])
 
 def _whatsapp_rows(lines: Iterable[str], is_iphone: bool) -> Iterator[Row]:
     senders: set[str] = set()
-    for place, stamp, body in _whatsapp_entries(lines):
+    for place, stamp, opening, written in _whatsapp_entries(lines):
+        body = "".join(written)[opening:]
         # What has no sender is a notice, such as who joined.
         if not (found := _SENDER.match(body)):
-            yield Row(place)
+            yield Row(place, lines=written)
             continue
         senders.add(sender := re.sub(f"[{_MARKS}]", "", found[1]).strip("~ \u202f"))
         text = body[found.end() :]
         text = "" if is_iphone and _IPHONE_NOTICE.match(text) else _written(text)
         if "@" in text:
             text = mask_names(text, [name for name in senders if f"@{name}" in text])
-        yield text_row(place, text, {"date": stamp, "author": sender, "text": text})
+        row = text_row(place, text, {"date": stamp, "author": sender, "text": text})
+        row.lines = written
+        yield row
 
 
-def _whatsapp_entries(lines: Iterable[str]) -> Iterator[tuple[int, str, str]]:
-    """The line that each entry starts on, its time, and the rest with any further lines."""
-    first, stamp, parts, length = 0, "", list[str](), 0
+def _whatsapp_entries(lines: Iterable[str]) -> Iterator[tuple[int, str, int, list[str]]]:
+    """The line that each entry starts on, its time, where its time ends, and its lines."""
+    first, stamp, opening, parts, length = 0, "", 0, list[str](), 0
     for place, line in enumerate(lines, 1):
         if start := _MESSAGE_START.match(line):
             if first:
-                yield first, stamp, "".join(parts)
+                yield first, stamp, opening, parts
             stamp = _plain_stamp(start[start.lastindex or 0])
-            first, parts, length, line = place, [], 0, line[start.end() :]
+            first, opening, parts, length = place, start.end(), [], 0
         parts.append(line)
         if (length := length + len(line)) > MAX_LINE_LENGTH:
             raise too_long(Message("a cell"))
     if first:
-        yield first, stamp, "".join(parts)
+        yield first, stamp, opening, parts
 
 
 def _plain_stamp(written: str) -> str:

@@ -140,7 +140,7 @@ def restore_backup(
                 _fill(connection, manifest, archive, progress)
             _resume_sequences(connection, full_metadata().sorted_tables)
             derive_again(connection)
-            has_masked = mask_again(connection)
+            has_masked = mask_again(connection, manifest.key or find_key(store.settings))
             wanted = get_state(connection, FINGERPRINT)
             forgotten = (
                 erase_buried(connection, erase_from_alerts, buried) if wanted == owner else 0

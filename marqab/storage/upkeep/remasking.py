@@ -7,11 +7,13 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, func, select
 
 from marqab.masking import mask, mask_stored, names_someone
+from marqab.pseudonyms import Pseudonymiser
 from marqab.storage.collection.watches import watches
 from marqab.storage.query.words import fold_words
 from marqab.storage.review.decisions import checksum
 from marqab.storage.review.tables import items
 from marqab.storage.sql import fetch_raw
+from marqab.storage.state_keys import FINGERPRINT
 from marqab.storage.store import get_state, set_state
 from marqab.storage.tables import posts, versions
 from marqab.storage.upkeep.erasure import owe_scrub
@@ -19,30 +21,60 @@ from marqab.storage.write.changes import apply_changes, lock_rows
 from marqab.storage.write.mentions import load_mentions
 from marqab.storage.write.rows import PostRow
 
-# Raise it when `mask` learns to find more.
-_VERSION, _KEY = 1, "masked_as"
+# How far the masking has got. Ids need the pseudonym key, and wait until it is here. Raise both
+# when `mask` learns to find more.
+_TEXTS, _IDS, _KEY = 1, 2, "masked_as"
 _CHUNK = 20_000
-_SEARCHED = select(*posts.c["pk", "text", "url", "id", "parent_id", "thread_id"])
+_ID_FIELDS = ("id", "parent_id", "thread_id")
+_SEARCHED = select(*posts.c["pk", "text", "url", *_ID_FIELDS])
 
 
-def is_masked(connection: Connection) -> bool:
-    return bool(get_state(connection, _KEY) == _VERSION)
+def is_masked(connection: Connection, key: str | None) -> bool:
+    done = get_state(connection, _KEY)
+    return done == _IDS or (done == _TEXTS and not _with_key(connection, key))
 
 
-def mask_again(connection: Connection) -> bool:
+def mask_again(connection: Connection, key: str | None) -> bool:
     """Use an exclusive write, and `scrub` after it if this returns true. Scores are kept."""
-    if is_masked(connection):
+    if is_masked(connection, key):
         return False
+    pseudonymiser = _with_key(connection, key)
     names = connection.scalars(select(watches.c.public_name))
     public = {name.lstrip("@").casefold() for name in names if name}
     last, changed = connection.scalar(select(func.max(posts.c.pk))) or 0, 0
+    if pseudonymiser:
+        changed += _mask_ids(connection, pseudonymiser)
     for first in range(0, last + 1, _CHUNK):
         changed += _mask_posts(connection, first, public)
         changed += _mask_versions(connection, first, public)
-    set_state(connection, _KEY, _VERSION)
+    set_state(connection, _KEY, _IDS if pseudonymiser or not last else _TEXTS)
     if changed:
         owe_scrub(connection)
     return bool(changed)
+
+
+def _with_key(connection: Connection, key: str | None) -> Pseudonymiser | None:
+    is_own = key and Pseudonymiser(key).fingerprint == get_state(connection, FINGERPRINT)
+    return Pseudonymiser(key) if key and is_own else None
+
+
+def _mask_ids(connection: Connection, pseudonymiser: Pseudonymiser) -> int:
+    """Give each id with a handle in it the digest that it would get now, in its replies too."""
+    query = select(*posts.c["pk", *_ID_FIELDS]).execution_options(yield_per=_CHUNK)
+    naming = {
+        pk: ids
+        for pk, *ids in connection.execute(query)
+        if any(id and pseudonymiser.safe_id(id) != id for id in ids)
+    }
+    own = {id for id, *_ in naming.values() if names_someone(id)}
+    pks = sorted(pk for pk, ids in naming.items() if not own.isdisjoint(ids))
+    for start in range(0, len(pks), _CHUNK):
+        changed = []
+        for row in lock_rows(connection, pks[start : start + _CHUNK]):
+            safe = (id and pseudonymiser.safe_id(id) for id in naming[row.pk])
+            changed.append((row, replace(row, **dict(zip(_ID_FIELDS, safe, strict=True)))))
+        apply_changes(connection, changed=changed)
+    return len(pks)
 
 
 def _mask_posts(connection: Connection, first: int, public: Collection[str]) -> int:

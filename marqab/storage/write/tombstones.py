@@ -46,6 +46,11 @@ def unburied(connection: Connection, rows: list[Sighting]) -> list[Sighting]:
     return [row for row, pair in zip(rows, marks, strict=True) if buried.isdisjoint(pair)]
 
 
+def buried_keys(connection: Connection, keys: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
+    marks = {post_mark(*key): key for key in keys} if _any(connection) else {}
+    return {marks[mark] for mark in _found(connection, marks)}
+
+
 def _any(connection: Connection) -> bool:
     return connection.scalar(select(tombstones.c.digest).limit(1)) is not None
 
