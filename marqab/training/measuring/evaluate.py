@@ -13,7 +13,7 @@ from marqab.classifiers.tokens import tokenise
 from marqab.labels import ARABIC_DIALECTS
 from marqab.training.corpora.roles import RELABELLED, SAMPLE, TUNING, UNDER_GUIDE
 from marqab.training.heads import Example, answers
-from marqab.training.measuring.identity import HARM_LABELS, flag_of
+from marqab.training.measuring.identity import HARM_LABELS, IDENTITY, flag_of
 from marqab.training.measuring.metrics import calibration_error, f1, macro_f1
 
 Pair = tuple[Example, Mapping[str, Any]]
@@ -22,6 +22,8 @@ Table = list[dict[str, Any]]
 _MAIN = ("offensive", "hate")
 # With fewer positive rows than this, a recall would be little more than a guess.
 _FEWEST_POSITIVES = 10
+# Hateful rows with no category are left out of hate on identity, which lowers its precision.
+_LEAST_CATEGORISED = 0.9
 
 
 def evaluate(
@@ -31,7 +33,7 @@ def evaluate(
     every = list(zip(rows, results, strict=True))
     pairs = [pair for pair in every if pair[0]["corpus"] not in UNDER_GUIDE]
     natural = [pair for pair in pairs if "functionality" not in pair[0]]
-    corpora = list(flags_by(pairs, "corpus", lambda row, _: row["corpus"]))
+    corpora = list(_by_corpus(pairs))
     templated = {row["corpus"] for row in rows if "functionality" in row}
     sample = [pair for pair in every if pair[0]["corpus"] == SAMPLE]
     guided = [pair for pair in every if pair[0]["corpus"] in (SAMPLE, RELABELLED)]
@@ -122,6 +124,23 @@ def flags_by(
             )
 
 
+def _by_corpus(pairs: Sequence[Pair]) -> Iterator[dict[str, Any]]:
+    """Each harm that a file labels. Hate on identity needs its hateful rows' categories."""
+    hateful = _grouped([pair for pair in pairs if pair[0].get("hate")], _corpus)
+    categorised = {
+        corpus
+        for corpus, own in hateful
+        if np.mean([flag_of(row, IDENTITY) is not None for row, _ in own]) >= _LEAST_CATEGORISED
+    }
+    for line in flags_by(pairs, "corpus", _corpus, HARM_LABELS):
+        if line["label"] != IDENTITY or line["corpus"] in categorised:
+            yield line
+
+
+def _corpus(row: Example, _: Mapping[str, Any]) -> str:
+    return row["corpus"]
+
+
 def _means(corpora: Table) -> Iterator[dict[str, Any]]:
     for flag in _MAIN:
         if figures := [line["macro_f1"] for line in corpora if line["label"] == flag]:
@@ -142,7 +161,7 @@ def _harmless(pairs: Sequence[Pair]) -> Iterator[dict[str, Any]]:
 def _groups_named(pairs: Sequence[Pair]) -> Iterator[dict[str, Any]]:
     """Of the hate on identity that is found, how often one of the attacked groups is named."""
     found = [(row, result) for row, result in pairs if row.get("groups") and result["groups"]]
-    for corpus, own in _grouped(found, lambda row, _: row["corpus"]):
+    for corpus, own in _grouped(found, _corpus):
         named = np.mean(
             [bool(_group_ids(row["groups"]) & {*result["groups"]}) for row, result in own]
         )
@@ -159,7 +178,7 @@ def _group_ids(typed: list[str]) -> set[str]:
 
 def _identification(pairs: Sequence[Pair]) -> Iterator[dict[str, Any]]:
     labelled = [pair for pair in pairs if "dialect" in pair[0]]
-    for corpus, own in _grouped(labelled, lambda row, _: row["corpus"]):
+    for corpus, own in _grouped(labelled, _corpus):
         truth = [row["dialect"] for row, _ in own]
         said = [_top_dialect(row, result) for row, result in own]
         yield {"corpus": corpus, "rows": len(own)} | _percent(
