@@ -237,9 +237,31 @@ def test_timelines_equal_a_count_in_any_time_zone(store, everything):
             agrees(row, inside, filters)
 
 
+def test_groups_over_time_equal_a_count_however_they_are_read(store, everything, monkeypatch):
+    draw = random.Random(3)
+    for number, filters in enumerate(random_filters(6, 12)):
+        monkeypatch.setattr("marqab.storage.query.counts._MOST_STRETCHES", number % 3 * 50)
+        by, zone = (draw.choice(["day", "week", "month"]), "group"), ZoneInfo(draw.choice(ZONES))
+        for row in Rates(store, filters, UNMEASURED, zone).by(*by):
+            own = narrowed_to(row, by, filters)
+            agrees(row, [found for found in everything if passes(found, own)], own)
+
+
+def test_a_groups_row_does_not_pass_off_everyones_offensive_share_as_its_own(sqlite_store, cli):
+    put(sqlite_store, post(1), label="hate", categories=["origin"], groups=["migrants"])
+    put(sqlite_store, post(2), label="abusive")
+
+    (row,) = rates(sqlite_store, Filters(), "group")
+
+    assert (row["identity_rate"], row["offensive_rate"], row["offensive_high"]) == (0.5, None, None)
+    for split in ("group", "category"):
+        assert "offensive" not in cli("rates", "--by", split).stdout.partition("Rates are")[0]
+
+
 def test_pages_hold_every_post_once_in_order(store, everything, monkeypatch):
     for number, filters in enumerate(random_filters(3, 40)):
-        monkeypatch.setattr("marqab.storage.query.listing._MOST_SORTED", number % 4 * 500 - 500)
+        cost = 10**6 if number % 4 else -(10**6)
+        monkeypatch.setattr("marqab.storage.query.listing._ENTRIES_A_READ", cost)
         sort = "newest" if number % 2 else "engagement"
         chosen = [f for f in everything if passes(f, filters) and in_category(f, filters)]
         chosen.sort(key=lambda f: (f["created_at"] or at(days=-999), f["pk"]), reverse=True)

@@ -1,10 +1,10 @@
 """Counting the posts that filters choose: from rollups where they can answer, else from posts."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from functools import cached_property
+from itertools import groupby, pairwise
 from operator import add, sub
 from typing import Any, NamedTuple
 
@@ -31,7 +31,6 @@ from marqab.storage.sql import among, fetch_raw, raw
 from marqab.storage.tables import posts, rollups
 from marqab.storage.tiers import (
     DAY,
-    QUARTER,
     TIERS,
     UNDATED,
     WATCH_QUARTERS,
@@ -47,7 +46,14 @@ _NAMES = (*(count.name for count in COUNTS), "unvalidated")
 _PLACES = {name: place for place, name in enumerate(_NAMES)}
 # As text, since building a sum costs as much as the database takes over a thousand rows.
 _SUMS: list[Any] = [literal_column(f'CAST(sum("{count.name}") AS BIGINT)') for count in COUNTS]
+_TIME = "posts.created_at"
+# Each stretch of posts takes a query. With more, it is quicker to read all the posts at once.
+_MOST_STRETCHES = 120
 
+# A start and a stop, in microseconds.
+Span = tuple[int, int]
+# The steps to which a span is added (1), or from which it is taken (-1).
+Shares = list[tuple[int, int]]
 # By model, with `None` for any other; then by `dialect`, `script` or `language`: the values on
 # which that model's hate label was never measured.
 Unmeasured = Mapping[str | None, Mapping[str, Sequence[str]]]
@@ -78,9 +84,9 @@ class Counts:
 
 
 class Piece(NamedTuple):
-    """A run of one tier's rows, in seconds, to add or to take away."""
+    """A run of one tier's rows, or with no tier of posts, in microseconds, to add or take away."""
 
-    tier: Tier
+    tier: Tier | None
     start: int
     stop: int
     sign: int = 1
@@ -156,9 +162,12 @@ def cover(start: int, stop: int, tiers: Sequence[Tier], sign: int = 1) -> Iterat
         start, stop, sign = stop, start, -sign
     if start == stop:
         return
+    if not tiers:
+        yield Piece(None, start, stop, sign)
+        return
     tier, *finer = tiers
-    first, last = (_nearest(edge, tier.seconds) for edge in (start, stop))
-    if first == last or 2 * (stop - start) <= tier.seconds:
+    first, last = (_nearest(edge, tier.seconds * SECOND) for edge in (start, stop))
+    if first == last or 2 * (stop - start) <= tier.seconds * SECOND:
         yield from cover(start, stop, finer, sign)
         return
     yield Piece(tier, first, last, sign)
@@ -186,63 +195,54 @@ class _Query:
     unmeasured: Unmeasured
 
     def whole(self) -> Iterator[_Sum]:
-        pieces, remainders = [], [self.filters]
-        if tiers := _tiers_for(self.filters, self.by):
-            if self.filters.since or self.filters.until:
-                start, stop, remainders = _whole_periods(self.filters, tiers[-1].seconds)
-                pieces = list(cover(start, stop, tiers))
-            else:
-                pieces, remainders = [Piece(tiers[0], UNDATED, END_OF_TIME)], []
+        if not (tiers := _tiers_for(self.filters, self.by)):
+            yield from self._from_posts()
+            return
+        pieces = [Piece(tiers[0], UNDATED * SECOND, END_OF_TIME * SECOND)]
+        if self.filters.since or self.filters.until:
+            since, until = _period(self.filters)
+            pieces = list(cover(since, max(since, until), tiers))
         for tier, start, stop, sign in pieces:
-            period = (rollups.c.start >= start) & (rollups.c.start < stop)
-            yield from (row._replace(sign=sign) for row in self._from_rollups(tier, period))
-        for remainder in remainders:
-            yield from self._from_posts(remainder)
+            period = (rollups.c.start >= start // SECOND) & (rollups.c.start < stop // SECOND)
+            rows = self._from_rollups(tier, period) if tier else self._from_posts([start, stop])
+            yield from (row._replace(sign=sign) for row in rows)
 
     def by_step(self, edges: Sequence[int]) -> Iterator[_Sum]:
-        remainders, tiers = [self.filters], _tiers_for(self.filters, self.by, longest=DAY)
-        if tiers and not any(edge % tiers[-1].seconds for edge in edges):
-            start, stop, remainders = _whole_periods(self.filters, tiers[-1].seconds)
-            yield from self._steps_from_rollups([min(max(e, start), stop) for e in edges], tiers)
-        width = next(w for w in (DAY, 4 * QUARTER, QUARTER, 60, 1) if not any(e % w for e in edges))
-        for remainder in remainders:
-            for row in self._from_posts(remainder, binned(width)):
-                if row.step is not None and 0 < (past := bisect_right(edges, row.step)) < len(
-                    edges
-                ):
-                    yield row._replace(step=past - 1)
-
-    def _steps_from_rollups(self, edges: list[int], tiers: list[Tier]) -> Iterator[_Sum]:
-        uses: dict[Tier, dict[int, list[tuple[int, int]]]] = defaultdict(lambda: defaultdict(list))
-        for step, (low, high) in enumerate(pairwise(edges)):
-            for tier, start, stop, sign in cover(low, high, tiers):
-                for moment in range(start, stop, tier.seconds):
-                    uses[tier][moment].append((step, sign))
-        for tier, steps in uses.items():
-            period = among(rollups.c.start, sorted(steps))
-            for start, model, values, numbers, _ in self._from_rollups(tier, period, by_start=True):
-                yield from (_Sum(step, model, values, numbers, sign) for step, sign in steps[start])
+        since, until = _period(self.filters)
+        cut = [min(max(edge * SECOND, since), until) for edge in edges]
+        tiers = _tiers_for(self.filters, self.by, longest=DAY) or _tiers_for(self.filters, self.by)
+        uses = _uses(cut, tiers)
+        if len(_stretches(uses[None])) > _MOST_STRETCHES:
+            uses = _uses(cut, [])
+        for tier, spans in uses.items():
+            if tier:
+                steps = {start: own for (start, _), own in spans.items()}
+                period = among(rollups.c.start, sorted(start // SECOND for start in steps))
+                for row in self._from_rollups(tier, period, by_start=True):
+                    yield from _in_steps(row, steps[row.step * SECOND])
+                continue
+            for own in _stretches(spans):
+                for row in self._from_posts(own):
+                    yield from _in_steps(row, spans[own[row.step], own[row.step + 1]])
 
     def _from_rollups(
         self, tier: Tier, period: ColumnElement[bool], by_start: bool = False
     ) -> Iterator[_Sum]:
         """With `by_start`, `step` is the rows' start."""
-        unvalidated = total(case((self._is_unmeasured(rollups), rollups.c.posts), else_=0))
         chosen = rollups.c.tier == tier.number, period, *shared_conditions(self.filters, rollups)
         time = rollups.c.start if by_start else None
-        for step, model, values, numbers in self._fetch(
-            rollups, time, [*_SUMS, unvalidated], chosen
-        ):
-            yield _Sum(step, model, values, numbers)
+        return (_Sum(*row) for row in self._fetch(rollups, time, self._rollup_sums, chosen))
 
-    def _from_posts(self, filters: Filters, time: Any = None) -> Iterator[_Sum]:
-        """`step` is the value of `time`."""
-        chosen = conditions(filters)
+    def _from_posts(self, edges: Sequence[int] = ()) -> Iterator[_Sum]:
+        """`edges` take the place of the period, and `step` is then a span between them."""
+        chosen = conditions(self.filters.without("since", "until") if edges else self.filters)
+        if edges:
+            chosen += [raw(posts.c.created_at) >= edges[0], raw(posts.c.created_at) < edges[-1]]
+        time = _place(edges) if edges[2:] else None
         if any(facet.field in TARGETS for facet in self.by):
             chosen.append(has_label("hate"))
-        unmeasured = func.count(case((self._is_unmeasured(posts), 1)))
-        sums = posts.c.marks, func.count(), total(posts.c.interactions), unmeasured
-        for step, model, values, numbers in self._fetch(posts, time, sums, chosen, posts.c.marks):
+        rows = self._fetch(posts, time, self._post_sums, chosen, posts.c.marks)
+        for step, model, values, numbers in rows:
             marks, number, interactions, unvalidated = numbers
             unvalidated *= bool(marks & BITS["posts"])
             yield _Sum(step, model, values, (*amounts(marks, number, interactions), unvalidated))
@@ -256,6 +256,15 @@ class _Query:
         query = query.group_by(*([] if time is None else [time]), *splits, table.c.model, *also_by)
         for step, model, *rest in fetch_raw(self.connection, query):
             yield step, model, tuple(rest[: len(splits)]), rest[len(splits) :]
+
+    @cached_property
+    def _rollup_sums(self) -> list[Any]:
+        return [*_SUMS, total(case((self._is_unmeasured(rollups), rollups.c.posts), else_=0))]
+
+    @cached_property
+    def _post_sums(self) -> list[Any]:
+        unmeasured = func.count(case((self._is_unmeasured(posts), 1)))
+        return [posts.c.marks, func.count(), total(posts.c.interactions), unmeasured]
 
     def _is_unmeasured(self, table: Table) -> ColumnElement[bool]:
         tests = {
@@ -286,15 +295,40 @@ def _tiers_for(
     return sorted((t for t in usable if t.seconds <= longest), key=lambda tier: -tier.seconds)
 
 
-def _whole_periods(filters: Filters, seconds: int) -> tuple[int, int, list[Filters]]:
-    """The part of the period that such rollups cover, in seconds, and filters for its two ends."""
-    length = seconds * SECOND
-    since, until = _period(filters)
-    start, stop = -(-since // length) * length, until // length * length
-    if start >= stop:
-        return 0, 0, [filters]
-    ends = [(a, b) for a, b in ((since, start), (stop, until)) if a < b]
-    return start // SECOND, stop // SECOND, [_between(filters, a, b) for a, b in ends]
+def _uses(edges: Sequence[int], tiers: Sequence[Tier]) -> dict[Tier | None, dict[Span, Shares]]:
+    """What to read for the steps between the edges. Two neighbours often need the same span."""
+    uses: dict[Tier | None, dict[Span, Shares]] = defaultdict(lambda: defaultdict(list))
+    for step, (low, high) in enumerate(pairwise(edges)):
+        for tier, start, stop, sign in cover(low, high, tiers):
+            length = tier.seconds * SECOND if tier else stop - start
+            for moment in range(start, stop, length):
+                uses[tier][moment, moment + length].append((step, sign))
+    return uses
+
+
+def _stretches(spans: Iterable[Span]) -> list[list[int]]:
+    """The edges of each run of spans that follow one another, which one query can read."""
+    found: list[list[int]] = []
+    for start, stop in sorted(spans):
+        if found and found[-1][-1] == start:
+            found[-1].append(stop)
+        else:
+            found.append([start, stop])
+    return found
+
+
+def _place(edges: Sequence[int]) -> ColumnElement[int]:
+    """The number of the span between the edges in which a post was written."""
+    place, tests = 0, []
+    for length, run in groupby(stop - start for start, stop in pairwise(edges)):
+        own, start = place, edges[place]
+        place += len(list(run))
+        tests.append(f"WHEN {_TIME} < {edges[place]} THEN {own} + ({_TIME} - {start}) / {length}")
+    return literal_column(f"CASE {' '.join(tests)} END")
+
+
+def _in_steps(row: _Sum, shares: Shares) -> Iterator[_Sum]:
+    return (_Sum(step, row.model, row.values, row.numbers, sign) for step, sign in shares)
 
 
 def _period(filters: Filters) -> tuple[int, int]:
@@ -306,5 +340,5 @@ def _between(filters: Filters, since: int, until: int) -> Filters:
     return replace(filters, since=from_micros(since), until=from_micros(until))
 
 
-def _nearest(moment: int, seconds: int) -> int:
-    return (moment + seconds // 2) // seconds * seconds
+def _nearest(moment: int, length: int) -> int:
+    return (moment + length // 2) // length * length

@@ -25,8 +25,8 @@ _TIME = raw(posts.c.created_at)
 # Adding nothing keeps the database from walking the time index to avoid a sort.
 _UNINDEXED = _TIME + 0
 _CURSOR = re.compile(r"(i?)([0-9]{1,18})-([0-9]{1,18})")
-# Up to so many posts are sorted by their interactions; more are found by walking that index.
-_MOST_SORTED = 20_000
+# Reading a post costs as much as passing so many entries of an index.
+_ENTRIES_A_READ = 20
 MOST_COUNTED = 10_000
 
 Sort = Literal["newest", "engagement"]
@@ -119,17 +119,25 @@ def _by_reach(
     connection: Connection, filters: Filters, before: Place | None, limit: int
 ) -> list[Place]:
     """Interactions and `pk`, of the posts that have any."""
-    few = filters.only_hate or filters.search or filters.thread_id
     # Adding nothing keeps the database to the indexes that serve the filters.
     amount, has_any = posts.c.interactions + 0, posts.c.interactions + 0 > 0
     tests = conditions(filters)
-    if not few and posts_around(connection, filters, dated=True) > _MOST_SORTED:
+    if not _is_quicker_to_sort(connection, filters, limit):
         amount, has_any = posts.c.interactions, and_(HAS_REACH)
         tests = conditions(filters, time=_UNINDEXED)
     if before:
         tests += [amount <= before[0], (amount < before[0]) | (posts.c.pk < before[1])]
     query = select(posts.c.interactions, posts.c.pk).where(has_any, *tests)
     return _places(connection, query.order_by(amount.desc(), posts.c.pk.desc()).limit(limit))
+
+
+def _is_quicker_to_sort(connection: Connection, filters: Filters, limit: int) -> bool:
+    """The other way is to walk all posts by their interactions until enough pass the filters."""
+    if filters.only_hate or filters.search or filters.thread_id:
+        return True
+    chosen = count_all(connection, filters.without("labels")).size
+    around, ever = (posts_around(connection, each, dated=True) for each in (filters, Filters()))
+    return around + _ENTRIES_A_READ * chosen <= ever * min(1, limit / max(chosen, 1))
 
 
 def _parts(
