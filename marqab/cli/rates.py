@@ -34,7 +34,7 @@ _FLAGGED = (
 )
 _NOT_VALIDATED = (
     "Not validated: half these posts or more are of a kind on which the model's hate "
-    "label has not been measured, so go by the offensive rate beside it."
+    "label has not been measured, so go by their offensive rate."
 )
 _ONCE = (
     "Once: the rate with each cluster of near-identical posts counted as one post. "
@@ -45,6 +45,9 @@ _MEASURED = (
     "A * marks those that were model-labelled."
 )
 _TIME_FORMATS = {"day": "%Y-%m-%d", "week": "%Y-%m-%d", "month": "%Y-%m"}
+_SHOWN = ("hate", "identity", "political", "violence", "offensive")
+# Only hate has a category, and only hate on identity a group: every row would repeat one figure.
+_NOT_SPLIT = {"category": ("offensive",), "group": ("political", "offensive")}
 _COLUMN_NAMES = {"identity": "on_identity"}
 
 
@@ -77,7 +80,9 @@ def _print_rates(rows: "list[Rate]", by: list[str], format: str, notes: list[str
     """Notes go to stderr beside JSON and CSV, so that stdout holds only the data."""
     step = next((name for name in by if name in STEPS), "")
     if format == "table" and rows:
-        lines = [_line(row, step) for row in rows]
+        hidden = {label for name in by for label in _NOT_SPLIT.get(name, ())}
+        labels = [label for label in _SHOWN if label not in hidden]
+        lines = [_line(row, step, labels) for row in rows]
         print_table(lines, list(dict.fromkeys(name for line in lines for name in line)))
     elif format == "json":
         print_json([_with_iso_times(row, step) for row in rows])
@@ -113,11 +118,11 @@ def _notes(store: "Store", filters: "Filters", rows: "list[Rate]") -> list[str]:
     return notes
 
 
-def _line(row: "Rate", step: str) -> dict[str, Any]:
+def _line(row: "Rate", step: str, labels: list[str]) -> dict[str, Any]:
     from marqab.storage.query.rate import share_of
 
     line = _heading(row, step) | {"posts": f"{row['posts']:,}"}
-    for label in ("hate", "identity", "political", "violence", "offensive"):
+    for label in labels:
         flagged, rate, low, high = share_of(row, label)
         if label == "hate":
             mark = "" if row["validated"] else "\nnot validated"

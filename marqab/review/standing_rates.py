@@ -80,7 +80,8 @@ class StandingRates:
             wanted |= {facet.field: (row[facet.name],) for facet in facets if facet not in plain}
             sizes = row["posts"] - row["offensive"], row["offensive"] - row["hate"], row["hate"]
             sums = tuple(_narrowed(*each, wanted) for each in alike.get(key, ()))
-            return source | asdict(correct(sizes, sums, sum(each.weight for each in missed[key])))
+            found = asdict(correct(sizes, sums, sum(each.weight for each in missed[key])))
+            return source | found | ({"offensive": None} if "group" in splits else {})
 
         return [figures(row) if row["posts"] else None for row in rows]
 

@@ -35,6 +35,7 @@ class Rate(TypedDict):
     """Those assessed, of which every rate is a share."""
     unassessed: int
     offensive: int
+    """A group or a category narrows neither this nor `posts`. A group's row gives it no share."""
     hate: int
     """`identity` and `political` together."""
     identity: int
@@ -80,14 +81,21 @@ class Share(NamedTuple):
     high: Any
 
 
-def rate_row(counts: Counts, effects: Mapping[str, RowEffect] | None = None) -> Rate:
-    """Without `effects`, the posts are taken to be independent."""
+def rate_row(
+    counts: Counts, effects: Mapping[str, RowEffect] | None = None, of_group: bool = False
+) -> Rate:
+    """Without `effects`, the posts are taken to be independent.
+
+    Only hate names a group, so a group's row has no offensive share: it would be that of all posts.
+    """
+    rated = [name for name in RATED if not (of_group and name == "offensive")]
     posts, interactions = counts["posts"], counts["interactions"]
     # These come first in a table.
     row: dict[str, Any] = dict.fromkeys(("posts", "offensive", "hate", *_share_keys("hate")))
     row |= {name: counts[name] for name in (*_COUNTED, "unvalidated")}
     for name in RATED:
-        figures = share(counts[name], posts, effects[name].design if effects else 1)
+        size = posts if name in rated else 0
+        figures = share(counts[name], size, effects[name].design if effects else 1)
         row |= zip(_share_keys(name), figures, strict=True)
     for name in ("hate", "identity"):
         part = counts[f"{name}_interactions"]
@@ -95,8 +103,10 @@ def rate_row(counts: Counts, effects: Mapping[str, RowEffect] | None = None) -> 
     row["categories"] = {name: counts[name] for name in CATEGORIES}
     row["models"] = counts.models
     row["validated"] = not counts["unvalidated"] or 2 * counts["unvalidated"] < posts
-    if effects and (moved := [n for n in RATED if _is_moved(counts[n], posts, effects[n])]):
-        row["copies_once"] = _counted_once(effects) | {"moved": moved}
+    if effects and (moved := [n for n in rated if _is_moved(counts[n], posts, effects[n])]):
+        row["copies_once"] = _counted_once({name: effects[name] for name in rated}) | {
+            "moved": moved
+        }
     return cast(Rate, row)
 
 

@@ -62,7 +62,7 @@ class Rates:
             counts = {key: table.counts(key) for key in table.keys(order)}
             effects = self._effects(connection, facets, table.seconds, counts)
         rows = (
-            table.heading(key, order) | rate_row(counts[key], own)
+            table.heading(key, order) | rate_row(counts[key], own, "group" in names)
             for key, own in zip(counts, effects, strict=True)
         )
         return cast(list[Rate], list(rows))
