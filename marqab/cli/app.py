@@ -3,6 +3,8 @@
 Command modules import the rest of Marqab inside their functions, so that `--help` is quick.
 """
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -42,6 +44,10 @@ for name in (
 
 
 def main() -> None:
+    # Nearly all that a command imports lives until it ends, so collecting that garbage, as it
+    # starts and again as it exits, would take a fifth of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -44,7 +44,7 @@ def overview(
     return render(
         request,
         "overview/page.html",
-        **_at_a_glance(view),
+        **_at_a_glance(view, compare=not is_brief),
         **({} if is_brief else _further_down(view, by)),
         pages=ranked(view.rates.by("watch"), "identity"),
         is_brief=is_brief,
@@ -82,10 +82,10 @@ def _rising(view: View) -> dict[str, list[Term]]:
     return rising_terms(view.store, view.filters, limit=6)
 
 
-def _at_a_glance(view: View) -> dict[str, Any]:
+def _at_a_glance(view: View, compare: bool = True) -> dict[str, Any]:
     store, filters = view.store, view.filters
     watch = filters.watches[0] if len(filters.watches) == 1 else None
-    earlier = period_before(filters)
+    earlier = period_before(filters) if compare else None
     return {
         # Read first, so that a post stored while the figures are counted prompts a redraw.
         "cursor": latest_cursor(store),
