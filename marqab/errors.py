@@ -41,4 +41,6 @@ def has_extra(extra: str) -> bool:
 
 def require_extra(extra: str) -> None:
     if not has_extra(extra):
-        raise MarqabError(f'This needs the {extra} extra: pip install "marqab[{extra}]"')
+        raise MarqabError(
+            'This needs the {extra} extra: pip install "marqab[{extra}]"', extra=extra
+        )

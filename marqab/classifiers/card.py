@@ -119,7 +119,9 @@ def load_card(model: str | Path | None = None) -> ModelCard:
     try:
         return _parse(json.loads((folder / CARD_FILE).read_bytes()), folder)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise MarqabError(f"{folder / CARD_FILE} is not a model card: {error}.") from None
+        raise MarqabError(
+            "{path} is not a model card: {reason}.", path=folder / CARD_FILE, reason=str(error)
+        ) from None
 
 
 def _foreign_card(folder: Path) -> ModelCard:
@@ -138,7 +140,7 @@ def _foreign_card(folder: Path) -> ModelCard:
 
 def _parse(content: dict[str, Any], folder: Path) -> ModelCard:
     if content.pop("format") > FORMAT:
-        raise MarqabError(f"The model in {folder} needs a newer Marqab.")
+        raise MarqabError("The model in {folder} needs a newer Marqab.", folder=folder)
     heads = [Head(**head) for head in content.pop("heads")]
     measured = {
         label: {where: Measurement(**figures) for where, figures in own.items()}

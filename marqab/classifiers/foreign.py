@@ -24,7 +24,9 @@ def _config(folder: Path) -> dict[str, Any]:
     try:
         return dict(json.loads((folder / "config.json").read_bytes()))
     except (OSError, ValueError, TypeError):
-        raise MarqabError(f"{folder} is not a model: it has no card.json or config.json.") from None
+        raise MarqabError(
+            "{folder} is not a model: it has no card.json or config.json.", folder=folder
+        ) from None
 
 
 def _classes(config: dict[str, Any]) -> list[str]:
@@ -40,8 +42,10 @@ def class_meanings(folder: Path) -> list[str]:
     meanings = [given.get(name) or _guess(name) for name in classes]
     if unknown := [name for name, meaning in zip(classes, meanings, strict=True) if not meaning]:
         raise MarqabError(
-            f"Say what the model's classes {', '.join(unknown)} mean (normal, abusive or hate), "
-            f'as in MARQAB_LABEL_MAP={{"{unknown[-1]}": "hate"}}.'
+            "Say what the model's classes {classes} mean (normal, abusive or hate), "
+            "as in {example}.",
+            classes=unknown,
+            example=f'MARQAB_LABEL_MAP={{"{unknown[-1]}": "hate"}}',
         )
     return meanings
 

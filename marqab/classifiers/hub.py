@@ -13,7 +13,9 @@ def download(model: str) -> Path:
         require_extra("models")
     except MarqabError as error:
         raise MarqabError(
-            f"The model {model} is not a folder, so is taken for a hub id. {error}"
+            "The model {model} is not a folder, so is taken for a hub id. {reason}",
+            model=model,
+            reason=error.message,
         ) from None
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import snapshot_download
@@ -26,6 +28,8 @@ def download(model: str) -> Path:
     except Exception as error:
         reason = str(error).strip().partition("\n")[0]
         raise MarqabError(
-            f"The model {model} is not a folder, and the hub did not supply it ({reason})."
+            "The model {model} is not a folder, and the hub did not supply it ({reason}).",
+            model=model,
+            reason=reason,
         ) from None
     return folder

@@ -15,7 +15,7 @@ def choose_device(wanted: str | None = None) -> str:
 
         wanted = load_settings().device
     if wanted not in ("auto", "cpu", "cuda"):
-        raise MarqabError(f"The device must be auto, cpu or cuda, not {wanted!r}.")
+        raise MarqabError("The device must be auto, cpu or cuda, not {name!r}.", name=wanted)
     if wanted == "cuda":
         require_extra("gpu")
     if wanted != "cpu" and _has_cuda():
@@ -46,7 +46,9 @@ def load_backend(card: ModelCard, device: str) -> Backend:
     # Each library has errors of its own for a missing or damaged file.
     except Exception as error:
         reason = str(error).strip().partition("\n")[0]
-        raise MarqabError(f"The model in {card.folder} cannot be loaded: {reason}") from error
+        raise MarqabError(
+            "The model in {folder} cannot be loaded: {reason}", folder=card.folder, reason=reason
+        ) from error
 
 
 def _backend(card: ModelCard, device: str) -> Backend:

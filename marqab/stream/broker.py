@@ -55,7 +55,8 @@ def servers(settings: Settings) -> list[str]:
     names = [name.strip().split("://")[-1] for name in settings.kafka.split(",")]
     if not all(map(_SERVER.fullmatch, filter(None, names))) or not any(names):
         raise MarqabError(
-            f"MARQAB_KAFKA={settings.kafka} must be HOST:PORT, or several with commas."
+            "MARQAB_KAFKA={servers} must be HOST:PORT, or several with commas.",
+            servers=settings.kafka,
         )
     return [name for name in names if name]
 
@@ -67,7 +68,9 @@ def tls_context(settings: Settings) -> ssl.SSLContext | None:
         return ssl.create_default_context(cafile=settings.kafka_ca_file)
     except OSError as error:
         raise MarqabError(
-            f"MARQAB_KAFKA_CA_FILE={settings.kafka_ca_file} is not a PEM certificate: {error}."
+            "MARQAB_KAFKA_CA_FILE={path} is not a PEM certificate: {reason}.",
+            path=settings.kafka_ca_file,
+            reason=str(error),
         ) from None
 
 
@@ -148,8 +151,11 @@ def explained(settings: Settings) -> Iterator[None]:
         if error.retriable or "Timeout" in name:
             raise _down(settings) from None
         raise MarqabError(
-            f"Kafka at {settings.kafka} refused a request for topic {settings.kafka_topic} "
-            f"({name}): check the MARQAB_KAFKA_* settings and the user's rights."
+            "Kafka at {servers} refused a request for topic {topic} ({reason}): "
+            "check the MARQAB_KAFKA_* settings and the user's rights.",
+            servers=settings.kafka,
+            topic=settings.kafka_topic,
+            reason=name,
         ) from None
 
 
@@ -162,7 +168,9 @@ def _attempt(settings: Settings) -> KafkaAdminClient:
             )
         except (KafkaError, OSError, OverflowError):
             if refusals.advice:
-                raise MarqabError(f"Kafka at {settings.kafka} {refusals.advice}.") from None
+                raise MarqabError(
+                    "Kafka at {servers} {advice}.", servers=settings.kafka, advice=refusals.advice
+                ) from None
             raise _down(settings) from None
 
 
@@ -238,10 +246,14 @@ class _Refusals(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         message = record.getMessage()
         if "CERTIFICATE_VERIFY_FAILED" in message:
-            self.advice = "has a certificate that is not trusted: check MARQAB_KAFKA_CA_FILE"
+            self.advice = Message(
+                "has a certificate that is not trusted: check MARQAB_KAFKA_CA_FILE"
+            )
         elif "UnsupportedSaslMechanism" in message:
-            self.advice = "does not offer this SASL mechanism: check MARQAB_KAFKA_MECHANISM"
+            self.advice = Message(
+                "does not offer this SASL mechanism: check MARQAB_KAFKA_MECHANISM"
+            )
         elif "SaslAuthenticationFailed" in message:
-            self.advice = (
+            self.advice = Message(
                 "refused the sign-in: check MARQAB_KAFKA_USERNAME and MARQAB_KAFKA_PASSWORD"
             )

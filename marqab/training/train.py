@@ -11,6 +11,7 @@ from marqab.errors import MarqabError
 from marqab.training.corpora.data import Data
 from marqab.training.heads import extended, standard_heads
 from marqab.training.recipe import Recipe
+from marqab.translation import Message
 
 
 def train(
@@ -49,7 +50,13 @@ def _run(data: Data, start: Classifier | Recipe, name: str, work: Path, device: 
         heads = extended(standard_heads(), data.train, own)
         return build(start, data, heads, name, work, device)
     if start.card.kind == "foreign":
-        raise MarqabError(f"Marqab did not train {start.name}; fine-tune it with --base instead.")
+        raise MarqabError(
+            Message(
+                "Marqab did not train {model}, so cannot continue it.",
+                model=start.name,
+                cli="Fine-tune it with --base instead.",
+            )
+        )
     from marqab.training.update import update
 
     heads = extended(start.card.heads, data.train, data.own_labels)

@@ -9,8 +9,9 @@ from marqab.translation import LOCALES
 PACKAGE = LOCALES.parent
 # These errors are for whoever runs the commands, or for a program that expects English.
 TERMINAL_ONLY = (
-    *("__init__.py", "errors.py", "settings.py", "cli/", "compare/", "training/", "classifiers/"),
-    *("stream/", "jobs/remote.py", "jobs/doctor.py", "files/output/", "web/compat/", "web/demo/"),
+    *("__init__.py", "settings.py", "cli/", "compare/", "training/", "classifiers/frames.py"),
+    *("classifiers/classifier.py", "stream/endpoint.py", "stream/recovery.py", "stream/worker.py"),
+    *("jobs/remote.py", "jobs/doctor.py", "files/output/", "web/compat/", "web/demo/"),
     *("web/server.py", "web/access/hosts.py", "storage/upkeep/", "storage/engines.py"),
     *("storage/schema.py", "storage/promotion.py", "storage/collection/dead_letters.py"),
 )

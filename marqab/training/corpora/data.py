@@ -10,6 +10,7 @@ from marqab.labels import LABELS, Result
 from marqab.review.duplicates import split_of
 from marqab.training.corpora.roles import TEST_ONLY
 from marqab.training.heads import Example, standard_heads
+from marqab.translation import Message
 
 if TYPE_CHECKING:
     from marqab.files.records import ReadOptions
@@ -84,8 +85,10 @@ def divide(rows: list[Example], learn: Sequence[str] = ()) -> Data:
     train = [row for row in labelled if row["split"] == "train"]
     if not train:
         raise MarqabError(
-            "There are no labelled rows to train on: give a file with a label, offensive or hate "
-            "column, or decide some posts in review."
+            Message(
+                "There are no labelled rows to train on: decide some posts in review.",
+                cli="Or give a file with a label, offensive or hate column.",
+            )
         )
     learnt = {row["text"] for row in train}
     unlabelled = [row for row in rows if row["split"] == "train" and not row.keys() & keys]
