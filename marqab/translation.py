@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from functools import cache
-from gettext import NullTranslations
+from gettext import GNUTranslations
 from io import BytesIO
 from pathlib import Path
 from typing import Any, Self
@@ -86,21 +86,15 @@ def unpack(text: str) -> str:
 
 
 @cache
-def translations(language: str) -> NullTranslations:
+def translations(language: str) -> GNUTranslations:
     """Every area's catalogue, compiled in memory so that there is no build step."""
-    from babel.messages.mofile import write_mo
-    from babel.messages.pofile import read_po
-    from babel.support import Translations
+    import polib
 
-    areas = []
+    merged = polib.POFile()
     for path in sorted((LOCALES / language).glob("*.po")):
-        compiled = BytesIO()
-        write_mo(compiled, read_po(BytesIO(path.read_bytes()), locale=language))
-        areas.append(Translations(BytesIO(compiled.getvalue())))
-    merged = areas[0] if areas else Translations()
-    for area in areas[1:]:
-        merged.merge(area)
-    return merged
+        merged += (area := polib.pofile(str(path), encoding="utf-8"))
+        merged.metadata |= area.metadata
+    return GNUTranslations(BytesIO(merged.to_binary()))
 
 
 def _filled(

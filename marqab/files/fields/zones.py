@@ -1,20 +1,22 @@
 """Time zones as files name them: Asia/Beirut, Arab Standard Time, توقيت شرق أوروبا الصيفي."""
 
+import json
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import datetime, tzinfo
 from functools import cache, lru_cache
-from statistics import mode
+from pathlib import Path
 from zoneinfo import ZoneInfo, available_timezones
 
 from marqab.files.records import RowError, quoted
 
 _ZONE_WORD = re.compile(r"\btime\b|heure |توقيت|[a-z]{4}/[a-z]{3}")
 _OFFSET = re.compile(r"\d ?(?:[ap]m )?(?:utc|gmt)? ?[+-]\d\d:?\d\d\b|(?:utc|gmt) ?[+-]\d")
-_WINTER, _SUMMER = (datetime.fromisoformat(day) for day in ("2025-01-15", "2025-07-15"))
-_CITIES = {"مكة": "Asia/Riyadh", "مكة المكرمة": "Asia/Riyadh", "السعودية": "Asia/Riyadh"}
+WINTER, SUMMER = (datetime.fromisoformat(day) for day in ("2025-01-15", "2025-07-15"))
+# Each zone's or offset's names in Unicode's CLDR. `tests/files/zone_names.py` writes it.
+NAMES_FILE = Path(__file__).with_name("zone_names.json")
 
 
 def split_zone(text: str, usual: tzinfo) -> tuple[str, tzinfo | None]:
@@ -29,8 +31,8 @@ def split_zone(text: str, usual: tzinfo) -> tuple[str, tzinfo | None]:
     text = _plain(text)
     name = _longest_name(re.sub(r"\d+", "0", text))
     zones = _names()[name]
-    if len({_WINTER.replace(tzinfo=zone) for zone in zones}) > 1:
-        zones = [zone for zone in zones if zone.utcoffset(_WINTER) == usual.utcoffset(_WINTER)]
+    if len({WINTER.replace(tzinfo=zone) for zone in zones}) > 1:
+        zones = [zone for zone in zones if zone.utcoffset(WINTER) == usual.utcoffset(WINTER)]
     if not zones:
         raise RowError(
             "{name} names two time zones; choose the one meant as the file's time zone",
@@ -58,38 +60,9 @@ def _names() -> dict[str, list[tzinfo]]:
 
 
 def _every_name() -> Iterator[tuple[str, tzinfo]]:
-    from babel import Locale
-    from babel.core import get_global
-
-    known, locales = available_timezones(), [Locale(code) for code in ("en", "fr", "ar")]
+    known = available_timezones()
     yield from ((key, ZoneInfo(key)) for key in known if "/" in key)
-    for name, key in get_global("windows_zone_mapping").items():
-        if key in known:
-            yield from (
-                (each, ZoneInfo(key)) for each in (name, name.replace("Standard", "Daylight"))
-            )
-    cities = {str(about.get("city")): key for key, about in locales[-1].time_zones.items()}
-    cities |= _CITIES
-    yield from ((f"توقيت {city}", ZoneInfo(key)) for city, key in cities.items() if key in known)
-    regions = defaultdict(list)
-    for key, region in get_global("meta_zones").items():
-        if key in known:
-            regions[region].append(ZoneInfo(key))
-    for locale in locales:
-        yield locale.time_zones["Etc/UTC"]["long"]["standard"], ZoneInfo("UTC")
-    for region, zones in regions.items():
-        forms = _forms(zones)
-        for locale in locales:
-            for form, name in locale.meta_zones.get(region, {}).get("long", {}).items():
-                yield str(name), forms[form]
-
-
-def _forms(zones: list[ZoneInfo]) -> dict[str, tzinfo]:
-    """A region's time all year, in winter and in summer, as most of its places keep it."""
-    offsets = [[zone.utcoffset(day) or timedelta() for day in (_WINTER, _SUMMER)] for zone in zones]
-    usual = mode(map(tuple, offsets))
-    return {
-        "generic": zones[offsets.index(list(usual))],
-        "standard": timezone(min(usual)),
-        "daylight": timezone(min(usual) + timedelta(hours=1)),
-    }
+    for key, names in json.loads(NAMES_FILE.read_bytes()).items():
+        if key in known or key[0] in "+-":
+            zone = ZoneInfo(key) if key in known else datetime.strptime(key, "%z").tzinfo
+            yield from ((name, zone) for name in names if zone)

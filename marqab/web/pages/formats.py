@@ -1,23 +1,21 @@
 """Template filters: numbers, times and names as a reader of one language expects them."""
 
 from datetime import UTC, date, datetime, timedelta
-from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from babel import Locale
-from babel.dates import format_date, format_timedelta
-from babel.numbers import format_decimal
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
 from marqab.facets import NO_LANGUAGE
 from marqab.post import DATASET_PREFIX, now
-from marqab.translation import translations
+from marqab.translation import N_, translations
 from marqab.web.pages.names import NAMES
 
 GAP = "–"
 _NAMED_FACETS = ("dialect", "language", "script", "platform", "category", "label")
+_MONTHS = N_("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec")
+_DAY = 86_400
 _AGENTS = (
     (("Edg", "Edge"), ("Firefox", "Firefox"), ("Chrome", "Chrome"), ("Safari", "Safari")),
     [(name, name) for name in ("Android", "iPhone", "iPad", "Windows", "Mac", "Linux")],
@@ -26,8 +24,10 @@ _AGENTS = (
 
 class Formats:
     def __init__(self, language: str) -> None:
-        self._language, self._locale = language, Locale(language)
-        self._gettext = translations(language).gettext
+        self._catalogue = translations(language)
+        self._gettext = self._catalogue.gettext
+        self._months = self._gettext(_MONTHS).split()
+        self._marks = str.maketrans({"fr": {",": "\u202f", ".": ","}}.get(language, {}))
         # In Arabic the year and the time would otherwise read as one run of digits.
         self._before_time = "، " if language == "ar" else " "
         self._percent_sign = "\u202f%" if language == "fr" else "%"
@@ -35,7 +35,7 @@ class Formats:
     def number(self, value: float | None, digits: int = 0) -> str:
         if value is None:
             return GAP
-        return _decimal(round(value, digits), digits, self._language)
+        return f"{value:,.{digits}f}".translate(self._marks)
 
     def percent(self, share: float | None, digits: int = 1) -> str:
         if share is None:
@@ -62,7 +62,8 @@ class Formats:
         return self._gettext(known) if known else str(value).removeprefix(DATASET_PREFIX)
 
     def day(self, value: date, pattern: str = "d MMM y") -> str:
-        return format_date(value, pattern, locale=self._locale)
+        parts = {"d": value.day, "MMM": self._months[value.month - 1], "y": value.year}
+        return " ".join(str(parts[name]) for name in pattern.split())
 
     @pass_context
     def when(self, context: Context, moment: datetime | str | None) -> str:
@@ -99,10 +100,25 @@ class Formats:
     def ago(self, moment: datetime | str | None) -> str:
         if not moment:
             return GAP
-        return format_timedelta(_aware(moment) - now(), add_direction=True, locale=self._locale)
+        ahead = (_aware(moment) - now()).total_seconds()
+        wording = self._gettext("in %(time)s") if ahead > 0 else self._gettext("%(time)s ago")
+        return wording % {"time": self.duration(abs(ahead), 0.85)}
 
-    def duration(self, seconds: float) -> str:
-        return format_timedelta(timedelta(seconds=seconds), threshold=1.5, locale=self._locale)
+    def duration(self, seconds: float, least: float = 1.5) -> str:
+        """In the largest unit of which it is at least so many."""
+        sizes = (365 * _DAY, 30 * _DAY, 7 * _DAY, _DAY, 3600, 60)
+        size = next((each for each in sizes if seconds >= least * each), 1)
+        n, ngettext = max(round(seconds / size), 1), self._catalogue.ngettext
+        wordings = {
+            1: ngettext("%(n)s second", "%(n)s seconds", n),
+            60: ngettext("%(n)s minute", "%(n)s minutes", n),
+            3600: ngettext("%(n)s hour", "%(n)s hours", n),
+            _DAY: ngettext("%(n)s day", "%(n)s days", n),
+            7 * _DAY: ngettext("%(n)s week", "%(n)s weeks", n),
+            30 * _DAY: ngettext("%(n)s month", "%(n)s months", n),
+            365 * _DAY: ngettext("%(n)s year", "%(n)s years", n),
+        }
+        return wordings[size] % {"n": n}
 
     def filters(self) -> dict[str, Any]:
         amounts = self.number, self.percent, self.interval, self.points
@@ -116,12 +132,6 @@ def browser(user_agent: str) -> str:
     """As much of a user agent as tells one's own sessions apart."""
     found = (next((name for mark, name in kind if mark in user_agent), "") for kind in _AGENTS)
     return " · ".join(filter(None, found)) or user_agent
-
-
-# A chart has a thousand numbers, most of them alike, and Babel is slow.
-@lru_cache(maxsize=8192)
-def _decimal(value: float, digits: int, language: str) -> str:
-    return format_decimal(value, "#,##0." + "0" * digits if digits else "#,##0", locale=language)
 
 
 def _starts_day(local: datetime) -> bool:
