@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from marqab.alerts.detection.baseline import History, fit_baseline
 from marqab.alerts.detection.counts import DAY, HOUR, SERIES, Counts
 from marqab.alerts.detection.cusum import detect
+from marqab.alerts.detection.evidence import evidence_by_bin, most_evidence
 from marqab.alerts.detection.hot_threads import hot_threads
 from marqab.alerts.detection.learning import LEARN
 from tests.alerts.simulation import Traffic, alerts, delays
@@ -123,6 +124,17 @@ group = st.tuples(
     *(st.integers(0, 30), st.integers(0, 3), st.integers(-1, 5)),
     *(st.integers(0, 1), st.integers(0, 63), st.integers(1, 50)),
 )
+
+
+QUIET_BASELINE = fit_baseline(History.of(Traffic(50, 0.03).simulate(8, 3)))
+
+
+@given(st.lists(group, min_size=1, max_size=30))
+def test_no_stretch_has_more_evidence_than_lets_a_quiet_watch_be_passed_over(groups):
+    counts = Counts.tally(*np.array(groups).T)
+    total = np.cumsum(evidence_by_bin(counts, QUIET_BASELINE), axis=0)
+    highest = (total - np.minimum.accumulate(np.minimum(total, 0))).max(axis=0)
+    assert (highest <= most_evidence(counts, QUIET_BASELINE) + 1e-9).all()
 
 
 @given(st.lists(group, min_size=1, max_size=30))

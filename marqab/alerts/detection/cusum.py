@@ -13,7 +13,7 @@ import numpy as np
 
 from marqab.alerts.detection.baseline import Baseline
 from marqab.alerts.detection.counts import CALM, HOUR, QUIET, SERIES, Counts, Floats, Ints, by_bin
-from marqab.alerts.detection.evidence import LIFT, evidence_by_bin
+from marqab.alerts.detection.evidence import LIFT, evidence_by_bin, most_evidence
 
 THRESHOLDS = {"low": 10.0, "normal": 7.5, "high": 5.5}
 # Each dialect, category and group is one more chance to be wrong, so each needs a higher score.
@@ -53,11 +53,11 @@ def detect(
 
     Dialects and categories that rise together are one surge. Each group has a surge of its own.
     """
-    if not len(window.bin):
-        return []
-    origin = int(window.bin[0])
     thresholds = _thresholds(window.series, baseline, sensitivity, only)
-    evidence = evidence_by_bin(window, baseline)
+    # Most watches, on most days, have too little hate for the evidence to be worth working out.
+    if (most_evidence(window, baseline) < thresholds).all():
+        return []
+    origin, evidence = int(window.bin[0]), evidence_by_bin(window, baseline)
     if window.bin[-1] == filling:
         evidence[-1] -= FILLING_PENALTY
     total = np.cumsum(evidence, axis=0)

@@ -47,10 +47,7 @@ class ThreadModel:
     """
 
     def __init__(self, series: tuple[str, ...], baseline: Baseline, most_posts: int) -> None:
-        # One standard error above the estimate, so that a short history raises no false alerts.
-        usual = np.minimum(baseline.rate * np.exp(np.minimum(baseline.error, 1)), 0.95)
-        least_rise = np.where(np.isin(series, SERIES), 0, LEAST_GROUP_RISE)
-        risen = np.minimum(np.maximum(usual * LIFT, usual + least_rise), (1 + usual) / 2)
+        usual, risen, self._lift = _rates(series, baseline)
         precision, i = 1 / baseline.correlation - 1, np.arange(most_posts + 1)[:, None]
         self._hate_terms = _log_ratio_sums(risen * precision, usual * precision, most_posts)
         self._other_terms = _log_ratio_sums(
@@ -58,7 +55,7 @@ class ThreadModel:
         )
         shape, length = usual * precision, i / precision
         self._information = shape * (1 + shape) * np.log1p(length / (1 + shape + length * shape))
-        self._usual, self._lift = usual, risen / (1 - risen) * (1 - usual) / usual
+        self._usual = usual
         # The relative variance of threads' rates: the part that lasts, and the part of each hour.
         self._lasting = baseline.persistence / shape
         self._passing = (1 - baseline.persistence) / shape
@@ -106,6 +103,20 @@ def evidence_by_bin(window: Counts, baseline: Baseline) -> Floats:
     discount = 1 / (1 + information * baseline.drift * DRIFT_MARGIN)
     weight = discount * np.interp(information * discount, RICH_HOUR, RICH_WEIGHT)
     return by_bin(_increments(llr, restarts), bin) * weight - LEAK
+
+
+def most_evidence(window: Counts, baseline: Baseline) -> Floats:
+    """No score of a series can pass this: a hateful post adds log(L) at most, and no other adds."""
+    return window.hate.sum(axis=0) * np.log(_rates(window.series, baseline)[2]) * max(RICH_WEIGHT)
+
+
+def _rates(series: tuple[str, ...], baseline: Baseline) -> tuple[Floats, Floats, Floats]:
+    """p, q and L."""
+    # One standard error above the estimate, so that a short history raises no false alerts.
+    usual = np.minimum(baseline.rate * np.exp(np.minimum(baseline.error, 1)), 0.95)
+    least_rise = np.array([0 if name in SERIES else LEAST_GROUP_RISE for name in series])
+    risen = np.minimum(np.maximum(usual * LIFT, usual + least_rise), (1 + usual) / 2)
+    return usual, risen, risen / (1 - risen) * (1 - usual) / usual
 
 
 def _pasts(totals: Ints, thread: Ints, age: Ints, model: ThreadModel) -> tuple[Ints, Ints]:

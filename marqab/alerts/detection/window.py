@@ -57,8 +57,12 @@ class Cells:
 
     def streams(self, scopes: Mapping[Scope, Collection[int]]) -> Iterator[tuple[Stream, Ints]]:
         """Each stream that has posts, with its rows. A scope's model in use comes last."""
+        ids, place = np.unique(self.scope, return_inverse=True)
+        numbers = {id: number for number, id in enumerate(ids.tolist())}
         for scope, within in scopes.items():
-            rows = np.flatnonzero(np.isin(self.scope, list(within)))
+            chosen = np.zeros(len(ids), bool)
+            chosen[[numbers[id] for id in within if id in numbers]] = True
+            rows = np.flatnonzero(chosen[place])
             by_model = [rows[self.model[rows] == model] for model in np.unique(self.model[rows])]
             for own in sorted(by_model, key=lambda own: self.bin[own].max()):
                 yield Stream(scope, self.models[self.model[own[0]]]), own

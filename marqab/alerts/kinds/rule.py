@@ -1,5 +1,6 @@
 """What every rule has, and the three things that a kind of rule can look at."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -160,11 +161,14 @@ class WindowRule(Rule):
     def streams(self, memberships: Mapping[int, Membership]) -> dict[Scope, list[int]]:
         """Each stream of posts that has its own baseline, with the `scope` values of its posts."""
         streams: dict[Scope, list[int]] = {}
+        alike: dict[Membership, list[int]] = defaultdict(list)
         for id, membership in memberships.items():
+            alike[membership].append(id)
+        for membership, ids in alike.items():
             if self.covers(membership):
                 each = [Scope(watch=name) for name in self.watches_of([membership]) or ("",)]
                 for scope in each if self.scope == Scope() else [self.scope]:
-                    streams.setdefault(scope, []).append(id)
+                    streams.setdefault(scope, []).extend(ids)
         return streams
 
 
