@@ -5,28 +5,22 @@ guess at the same thing, stored with each post for views that are too large to r
 """
 
 import re
-from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from hashlib import blake2b
 from zlib import crc32
 
 import numpy as np
 
+from marqab.shingles import CANDIDATES, Shingles
 from marqab.text import normalise_many, words
 
-SHINGLE = 4
 SIMILARITY = 0.65
 # Many people type the same short insult without copying it from anyone.
 MIN_WORDS = 4
-# Similar texts almost always share one of their few smallest shingles, so only texts that do are
-# compared, and only with the newest of those: the work stays linear.
-SKETCH = 4
-CANDIDATES = 6
 MAX_LENGTH = 1000
 _FEWEST_WORDINGS, _NEAR_ORIGINAL = 3, 0.6
 _WORDING_PAIRS = 3
-_MIXER = np.uint32(0x9E3779B1)
 _VARIABLE = re.compile(r"https?://\S+|@\w+|\d+")
 _HASHTAG = re.compile(r"#\w+")
 
@@ -77,6 +71,8 @@ def _compared(texts: Sequence[str]) -> list[str]:
 def _linked(texts: list[str]) -> list[int]:
     """For each text, a number that it shares with the rest of its group."""
     parents = list(range(len(texts)))
+    if not texts:
+        return parents
 
     def group_of(index: int) -> int:
         while parents[index] != index:
@@ -84,23 +80,19 @@ def _linked(texts: list[str]) -> list[int]:
             index = parents[index]
         return index
 
-    recent: dict[int, list[int]] = defaultdict(list)
-    shingles = list(_shingles(texts))
-    for index, own in enumerate(shingles):
-        sketch, as_set = [recent[key] for key in own[:SKETCH]], set(own)
-        for other in {other for entries in sketch for other in entries}:
-            if _similar(as_set, shingles[other]):
-                parents[group_of(index)] = group_of(other)
-        for entries in sketch:
-            entries.append(index)
-            del entries[:-CANDIDATES]
+    shingles = Shingles(texts)
+    for one, other in shingles.candidates(SIMILARITY):
+        if group_of(one) != group_of(other) and _similar(shingles.of(one), shingles.of(other)):
+            parents[group_of(one)] = group_of(other)
     # Two copies with two changes each are far apart, but both are near the text they came from.
     originals = _originals(shingles, list(map(group_of, range(len(texts)))))
     holders: dict[int, list[int]] = defaultdict(list)
     for group, original in originals.items():
         for key in original:
             holders[key].append(group)
-    for index, own in enumerate(shingles):
+    may_be_near = shingles.number_among(list(holders)) >= _NEAR_ORIGINAL * shingles.sizes
+    for index in np.flatnonzero(may_be_near).tolist():
+        own = shingles.of(index)
         if len(known := holders.keys() & own) >= _NEAR_ORIGINAL * len(own):
             hits = Counter(group for key in known for group in holders[key][:CANDIDATES])
             ((group, shared),) = hits.most_common(1)
@@ -109,34 +101,19 @@ def _linked(texts: list[str]) -> list[int]:
     return list(map(group_of, range(len(texts))))
 
 
-def _originals(shingles: Sequence[Sequence[int]], groups: list[int]) -> dict[int, list[int]]:
+def _originals(shingles: Shingles, groups: list[int]) -> dict[int, list[int]]:
     """For each group of several wordings, the shingles that most of them have."""
     sizes = Counter(groups)
     counts: dict[int, Counter[int]] = defaultdict(Counter)
-    for own, group in zip(shingles, groups, strict=True):
+    for index, group in enumerate(groups):
         if sizes[group] >= _FEWEST_WORDINGS:
-            counts[group].update(own)
+            counts[group].update(shingles.of(index))
     return {
         group: [key for key, number in found.items() if 2 * number > sizes[group]]
         for group, found in counts.items()
     }
 
 
-def _shingles(texts: list[str]) -> Iterator["array[int]"]:
-    """Each text's different four-letter sequences as numbers, in order."""
-    codes = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
-    hashes = np.zeros(max(len(codes) - SHINGLE + 1, 0), np.uint32)
-    for offset in range(SHINGLE):
-        hashes = (hashes ^ hashes >> 15 ^ codes[offset : offset + len(hashes)]) * _MIXER
-    start = 0
-    for text in texts:
-        own = hashes[start : start + len(text) - SHINGLE + 1].tolist()
-        yield array("I", sorted(set(own)))
-        start += len(text)
-
-
-def _similar(one: set[int], other: Sequence[int]) -> bool:
-    if not SIMILARITY * len(one) <= len(other) <= len(one) / SIMILARITY:
-        return False
-    shared = len(one.intersection(other))
+def _similar(one: list[int], other: list[int]) -> bool:
+    shared = len(set(one).intersection(other))
     return shared >= SIMILARITY * (len(one) + len(other) - shared)

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from marqab.alerts.detection.terms import Terms, has_letters
-from marqab.copies import near_identical
+from marqab.copies import SIMILARITY, near_identical
+from marqab.shingles import SKETCH, Shingles
 
 ODD = "الوةهبٮًـ aeZ1@$*#-_.()[]\\{}+?|^\n\u200d🐀ﷺ"
 
@@ -69,3 +70,15 @@ def test_tweaked_copies_are_grouped_and_short_or_different_texts_are_not():
         "يا غبي",
     ]
     assert near_identical(texts) == [[0, 2, 4]]
+
+
+@given(st.lists(st.text("abا ", min_size=4, max_size=12), min_size=1, max_size=6))
+def test_no_similar_pair_that_shares_a_small_shingle_is_ruled_out(texts):
+    shingles = Shingles(texts)
+    sets = [{text[n : n + 4] for n in range(len(text) - 3)} for text in texts]
+    assert shingles.sizes.tolist() == list(map(len, sets))
+    for one, own in enumerate(sets):
+        for other, theirs in enumerate(sets[:one]):
+            is_near = not {*shingles.of(one)[:SKETCH]}.isdisjoint(shingles.of(other)[:SKETCH])
+            if is_near and len(own & theirs) >= SIMILARITY * len(own | theirs):
+                assert (one, other) in shingles.candidates(SIMILARITY)

@@ -242,7 +242,7 @@ class Narratives:
     def _markers(self) -> list[Marker]:
         rest = [*conditions(self._all), has_label("normal") | has_label("abusive")]
         others = self._sample(rest, self.number(self._all), SAMPLE)
-        markers = self._terms.markers(Terms([post.text for post in others]).counts, len(others))
+        markers = self._terms.markers(self._terms.counts_in([p.text for p in others]), len(others))
         return self._allowed(markers, self._sampled, self._terms)
 
     def _allowed(

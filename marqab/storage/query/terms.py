@@ -42,12 +42,13 @@ class Terms:
 
     def __init__(self, texts: Sequence[str], longest: int = LONGEST_PHRASE) -> None:
         self._texts, self._longest = texts, longest
-        folded = fold_words([_NOT_WORDS.sub(" ", text) for text in texts])
-        self.of_text = [set(_keys(line, longest)) for line in folded]
-        tagged = [(i, tag) for i, text in enumerate(texts) if "#" in text for tag in _tags(text)]
-        for (place, _), key in zip(tagged, _tag_keys([tag for _, tag in tagged]), strict=True):
-            self.of_text[place].add(key)
+        self.of_text = _terms_of(texts, longest)
         self.counts = Counter(chain.from_iterable(self.of_text))
+
+    def counts_in(self, others: Sequence[str]) -> Counter[str]:
+        """How many of the other texts use each term that could be a marker here."""
+        wanted = {key for key, number in self.counts.items() if number >= _LEAST_POSTS}
+        return Counter(chain.from_iterable(_terms_of(others, self._longest, wanted)))
 
     def markers(self, others: Counter[str], size: int) -> list[Marker]:
         """Those clearly commoner here than in `size` other texts, the surest first."""
@@ -107,14 +108,25 @@ def as_search(clauses: Sequence[tuple[str, ...]]) -> str:
     )
 
 
-def _keys(folded: str, longest: int) -> Iterator[str]:
+def _terms_of(texts: Sequence[str], longest: int, wanted: set[str] | None = None) -> list[set[str]]:
+    """`wanted` limits the words and phrases. With a phrase, it must have its beginnings."""
+    folded = fold_words([_NOT_WORDS.sub(" ", text) for text in texts])
+    found = [_keys(line, longest, wanted) for line in folded]
+    tagged = [(i, tag) for i, text in enumerate(texts) if "#" in text for tag in _tags(text)]
+    for (place, _), key in zip(tagged, _tag_keys([tag for _, tag in tagged]), strict=True):
+        found[place].add(key)
+    return found
+
+
+def _keys(folded: str, longest: int, wanted: set[str] | None) -> set[str]:
     """As in a search, only a phrase's first word loses its article."""
-    phrases = _bare(folded).split()
-    yield from phrases
-    words = folded.split() if longest > 1 else []
-    for offset in range(1, longest):
-        phrases = list(map(" ".join, zip(phrases, words[offset:], strict=False)))
-        yield from phrases
+    phrases, words, keys = _bare(folded).split(), folded.split(), set[str]()
+    for length in range(1, longest + 1):
+        keys.update(own := phrases if wanted is None else wanted.intersection(phrases))
+        if length == longest or not own:
+            break
+        phrases = list(map(" ".join, zip(phrases, words[length:], strict=False)))
+    return keys
 
 
 def _without_article(folded: str) -> str:

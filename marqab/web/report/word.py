@@ -85,6 +85,7 @@ class _Writer:
         facts.created = facts.modified = now()
         self._set_styles()
         self._set_page()
+        self._ids = {style.name: style.style_id for style in self.file.styles} | {"Normal": None}
 
     def block(self, block: Block) -> None:
         match block:
@@ -109,7 +110,8 @@ class _Writer:
         return self._fill(self.file.add_paragraph(), text, style, is_rtl)
 
     def _fill(self, paragraph: Any, text: str, style: str, is_rtl: bool | None = None) -> Any:
-        is_rtl, paragraph.style = self.is_rtl if is_rtl is None else is_rtl, style
+        # By its id, since python-docx searches all the styles each time that it is given a name.
+        is_rtl, paragraph._p.style = self.is_rtl if is_rtl is None else is_rtl, self._ids[style]
         if is_rtl:
             _child(paragraph._p.get_or_add_pPr(), "bidi")
         for piece, piece_is_rtl in _runs(translate(self.language, text), is_rtl):
