@@ -7,7 +7,7 @@ word, letters with their dots left off, and Latin letters written as digits.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 from marqab.text import is_dotless, normalise, normalise_many, skeleton
@@ -60,8 +60,11 @@ class _Index:
     def find(self, folded: str) -> tuple[str, ...]:
         text = self._shape(folded)
         firm = _firm(text)
-        clues = {firm[i : i + size] for size in range(_CLUE + 1) for i in range(len(firm) + 1)}
-        likely = (entry for clue in clues & self._by_clue.keys() for entry in self._by_clue[clue])
+        clues: Iterable[str] = self._by_clue
+        if len(self._by_clue) > len(firm):
+            own = {firm[i : i + size] for size in range(_CLUE + 1) for i in range(len(firm) + 1)}
+            clues = own & self._by_clue.keys()
+        likely = (entry for clue in clues if clue in firm for entry in self._by_clue[clue])
         found = (t for t, clue, p in likely if clue in firm and self._compiled(p).search(text))
         return tuple(sorted(found))
 

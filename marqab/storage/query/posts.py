@@ -145,7 +145,10 @@ def thread_posts(store: Store, post: StoredPost, limit: int = MOST_IN_THREAD) ->
 
 def iter_posts(store: Store, filters: Filters) -> Iterator[StoredPost]:
     """Every such post once, in the order stored, from one moment of the store."""
-    query = select_posts().where(*conditions(filters)).order_by(posts.c.pk)
+    query = select_posts().order_by(posts.c.pk)
+    if tests := conditions(filters):
+        # So that only the numbers are sorted, and not whole posts in a temporary file.
+        query = query.where(posts.c.pk.in_(select(posts.c.pk).where(*tests).correlate(None)))
     with store.read() as connection:
         for rows in connection.execute(query.execution_options(yield_per=_CHUNK)).partitions():
             yield from map(as_post, rows)

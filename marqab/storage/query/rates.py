@@ -1,7 +1,7 @@
 """Flagged shares with their counts and intervals, overall and split in any way."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
 from itertools import product
 from math import prod
@@ -88,18 +88,18 @@ def rates(store: Store, filters: Filters, *by: str, zone: tzinfo = UTC) -> list[
     return Rates(store, filters, zone=zone).by(*by)
 
 
-def kept_splits(connection: Connection) -> list[Facet]:
+def kept_splits(columns: Iterable[str]) -> list[Facet]:
     """One for each kept column. A column whose name is taken, such as `group`, is `kept:group`."""
     return [
         kept_split(column, f"kept:{column}" if column in _TAKEN_NAMES else column)
-        for column in kept_values(connection)
+        for column in columns
     ]
 
 
 def split_named(connection: Connection, name: str) -> Facet:
     if name in SPLITS:
         return SPLITS[name]
-    kept = {facet.name: facet for facet in kept_splits(connection)}
+    kept = {facet.name: facet for facet in kept_splits(kept_values(connection))}
     alike = (facet for own, facet in kept.items() if own.casefold() == name.casefold())
     if found := kept.get(name) or next(alike, None):
         return found

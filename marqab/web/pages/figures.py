@@ -26,14 +26,6 @@ def headline_figures(view: View) -> dict[str, Any]:
     return {"view": view, "total": total, "watches": watches, "trend": _trend(view, total, watches)}
 
 
-def main_figures(view: View) -> dict[str, Any]:
-    return headline_figures(view) | {"dialects": view.rates.by("dialect")}
-
-
-def breakdown(view: View, by: str) -> list[Rate]:
-    return view.rates.by(by)
-
-
 def watches_in(view: View) -> list[Watch]:
     """The collected watches that can add posts to this view."""
     filters, tags = view.filters, tags_by_watch(view.store)

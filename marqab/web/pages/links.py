@@ -1,6 +1,7 @@
 """Addresses of pages, with their queries."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -10,8 +11,18 @@ from fastapi import Request
 def url(path: str, query: Mapping[str, Any] | None = None, /, **changes: Any) -> str:
     """`path` with the query and the changes to it. An empty value drops its parameter."""
     merged = {**(query or {}), **changes}
-    kept = {name: value for name, value in merged.items() if value not in (None, "", [], ())}
-    return f"{path}?{urlencode(kept, doseq=True)}" if kept else path
+    parts = [
+        _parameter(name, tuple(map(str, value)) if isinstance(value, list | tuple) else str(value))
+        for name, value in merged.items()
+        if value not in (None, "", [], ())
+    ]
+    return f"{path}?{'&'.join(parts)}" if parts else path
+
+
+# A table or a chart has thousands of links, which share most of their parameters.
+@lru_cache(maxsize=2048)
+def _parameter(name: str, value: str | tuple[str, ...]) -> str:
+    return urlencode({name: value}, doseq=True)
 
 
 def segment(name: str) -> str:

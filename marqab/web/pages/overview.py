@@ -26,7 +26,7 @@ router = APIRouter(dependencies=[needs("read")])
 
 SHOWN, RANKED, MOST_ROWS = 5, 8, 30
 # With more posts in the period, the top of the page comes first and its redraw brings the rest.
-MOST_AT_ONCE = 100_000
+MOST_AT_ONCE = 50_000
 
 
 @router.get("/")
@@ -44,7 +44,7 @@ def overview(
     return render(
         request,
         "overview/page.html",
-        **_at_a_glance(view, compare=not is_brief),
+        **_at_a_glance(view, is_brief),
         **({} if is_brief else _further_down(view, by)),
         pages=ranked(view.rates.by("watch"), "identity"),
         is_brief=is_brief,
@@ -82,14 +82,14 @@ def _rising(view: View) -> dict[str, list[Term]]:
     return rising_terms(view.store, view.filters, limit=6)
 
 
-def _at_a_glance(view: View, compare: bool = True) -> dict[str, Any]:
+def _at_a_glance(view: View, is_brief: bool = False) -> dict[str, Any]:
     store, filters = view.store, view.filters
     watch = filters.watches[0] if len(filters.watches) == 1 else None
-    earlier = period_before(filters) if compare else None
+    earlier = None if is_brief else period_before(filters)
     return {
         # Read first, so that a post stored while the figures are counted prompts a redraw.
         "cursor": latest_cursor(store),
-        **headline_figures(view),
+        **({"view": view, "total": view.rates.total()} if is_brief else headline_figures(view)),
         "attacked": view.rates.by("group"),
         "ranked": RANKED,
         "before": totals(store, earlier) if earlier else None,

@@ -103,17 +103,19 @@ class View:
     @cached_property
     def splits(self) -> dict[str, Facet]:
         """Every facet that rates can be split by, kept columns included."""
+        return SPLITS | {facet.name: facet for facet in kept_splits(self.kept)}
+
+    @cached_property
+    def kept(self) -> dict[str, list[str]]:
         with self.store.read() as connection:
-            return SPLITS | {facet.name: facet for facet in kept_splits(connection)}
+            return kept_values(connection)
 
     @cached_property
     def choices(self) -> dict[str, Any]:
         """What each filter offers. `kept` has each kept column's values."""
         listed = ("watch", "platform", "subject", "tag", "language")
-        with self.store.read() as connection:
-            kept = kept_values(connection)
         return {name: choices(self.store, SPLITS[name]) for name in listed} | {
-            "kept": kept,
+            "kept": self.kept,
             "tz": ["UTC", *sorted(z for z in time_zones() if "/" in z and "Etc/" not in z)],
         }
 

@@ -18,7 +18,7 @@ from marqab.storage.reporting.events import DatedEvent, list_events
 from marqab.storage.reporting.examples import Example, list_examples
 from marqab.translation import Message, translate
 from marqab.web.pages.charts import Trend
-from marqab.web.pages.figures import main_figures
+from marqab.web.pages.figures import headline_figures
 from marqab.web.pages.formats import GAP, Formats
 from marqab.web.pages.links import url
 from marqab.web.pages.post_text import direction
@@ -43,7 +43,7 @@ class Brief:
 
     @cached_property
     def figures(self) -> dict[str, Any]:
-        return main_figures(self.view)
+        return headline_figures(self.view)
 
     @property
     def total(self) -> Rate:

@@ -57,9 +57,7 @@ def pages(brief: Brief) -> Iterator[Block]:
 
 def columns(brief: Brief) -> Iterator[Block]:
     """The team's own ways to split: kept columns, tags and subjects."""
-    with brief.view.store.read() as connection:
-        kept = kept_splits(connection)
-    for facet in kept:
+    for facet in kept_splits(brief.view.kept):
         yield from _split(brief, facet, apart(facet.name.removeprefix("kept:")))
     yield from _split(brief, SPLITS["tag"], brief.formats.name("tag"))
     if mentions := list(_split(brief, SPLITS["subject"], brief.formats.name("subject"))):
