@@ -31,7 +31,7 @@ def words(node):
 def test_a_months_report_has_every_section_in_every_language(month, cli, monkeypatch):
     measured = {"identity_hate": {"all": Measurement(500, 90, 71.0, 62.0, model_labelled=True)}}
     card = replace(load_card(BUNDLED), name="test@1", measured=measured)
-    monkeypatch.setattr(method, "current_card", lambda store: card)
+    monkeypatch.setattr(method, "known_cards", lambda store: {card.name: card})
     cli("theme", "add", "Jobs", "الوظائف")
     cli("event", "add", "2026-03-15", "A debate <b>")
     cli("event", "add", "2025-01-01", "Long ago")
