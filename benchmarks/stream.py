@@ -14,6 +14,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -27,7 +28,9 @@ import yaml
 from sqlalchemy import func, select
 
 from benchmarks.fill import fill, made_up
+from benchmarks.stream_workers import InstantModel
 from marqab.classifiers.classifier import Classifier
+from marqab.files.batching import batches
 from marqab.post import Post, now
 from marqab.settings import Settings
 from marqab.storage.opening import open_store
@@ -37,6 +40,8 @@ from marqab.storage.sql import raw
 from marqab.storage.store import Store
 from marqab.storage.tables import arrivals
 from marqab.storage.tables import posts as posts_table
+from marqab.stream.pipeline import BATCHES_AT_ONCE
+from marqab.stream.process import Processor
 from marqab.stream.producer import KafkaSink
 from tests.services.base import wait_until
 from tests.services.kafka import Kafka
@@ -45,7 +50,7 @@ from tests.stream.cluster import ROOT, environment, positions, send
 
 WORKERS = [sys.executable, str(ROOT / "benchmarks/stream_workers.py")]
 INSTANT, REAL = [*WORKERS, "marqab"], [sys.executable, "-m", "marqab", "worker"]
-PARTS = ("peer", "full", "model")
+PARTS = ("process", "peer", "full", "model")
 
 
 @dataclass
@@ -142,6 +147,25 @@ def stored(store: Store) -> int:
         return connection.scalar(select(func.sum(func.json_array_length(arrivals.c.posts)))) or 0
 
 
+def process_alone(bench: Bench, rounds: int) -> None:
+    """No broker and a model that costs nothing, with as many batches at once as a worker has."""
+    posts = bench.posts(1, real_texts())
+    for name in ("SQLite", "PostgreSQL"):
+        rates = []
+        for number in range(rounds):
+            file = f"sqlite:///{bench.home}/{number}.db"
+            with bench.open(file) if name == "SQLite" else bench.store() as store:
+                process = Processor(store, InstantModel()).process
+                start, used = time.perf_counter(), time.process_time()
+                with ThreadPoolExecutor(BATCHES_AT_ONCE) as pool:
+                    list(pool.map(process, batches(posts, store.settings.batch_size)))
+                rates.append(len(posts) / (time.perf_counter() - start))
+                each = (time.process_time() - used) * 1e6 / len(posts)
+            print(f"  {name}: {rates[-1]:,.0f} posts/s; CPU a post {each:.0f} µs in this process")
+        rate = median(rates)
+        bench.report(f"process on {name}", f"{rate:,.0f} posts/s (target 30,000)", rate >= 30_000)
+
+
 def against_peer(bench: Bench, rounds: int) -> None:
     posts, rates = bench.posts(seed=1), {"marqab": [], "peer": []}
     for name in list(rates) * rounds:
@@ -167,7 +191,7 @@ def when_full(bench: Bench, full: Store, rounds: int) -> None:
             rates[0].append(bench.drain("nearly empty", empty, posts, INSTANT))
         rates[1].append(bench.drain(f"{size:,} stored", full, posts, INSTANT))
     kept = median(rates[1]) / median(rates[0])
-    bench.report(f"rate kept with {size:,} stored", f"{kept:.0%} (target 80%)", kept >= 0.8)
+    bench.report(f"rate kept with {size:,} stored", f"{kept:.0%} (target 85%)", kept >= 0.85)
 
 
 def with_model(bench: Bench, rounds: int) -> None:
@@ -183,7 +207,7 @@ def with_model(bench: Bench, rounds: int) -> None:
         with bench.store() as store:
             piped.append(bench.drain("Kafka to SQL", store, posts, REAL))
     share = median(piped) / median(alone)
-    bench.report("share of the classifier's rate", f"{share:.0%} (target 85%)", share >= 0.85)
+    bench.report("share of the classifier's rate", f"{share:.0%} (target 90%)", share >= 0.9)
     delays = quantiles(delays_at(bench, posts, median(piped) / 2), n=100)
     figure = f"median {delays[49]:.2f} s, 99th percentile {delays[98]:.2f} s (target 1)"
     bench.report(f"delay at {median(piped) / 2:,.0f} posts/s", figure, delays[98] < 1)
@@ -238,7 +262,7 @@ def main() -> None:
     parser.add_argument("--posts", type=int, default=50_000, help="in each run")
     parser.add_argument("--stored", type=int, default=5_000_000, help="in the full store")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["peer", "model"])
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["process", "peer", "model"])
     parser.add_argument("--filled", metavar="URL", help="a local store that fill.py has filled")
     parser.add_argument("--model", help="a folder or hub id; default: the bundled model")
     options = parser.parse_args()
@@ -247,6 +271,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home, Kafka() as kafka, ExitStack() as stack:
         server = options.filled or stack.enter_context(Postgres(True, **compose_settings())).url
         bench = Bench(kafka, server, Path(home), options.posts, options.model)
+        if "process" in options.parts:
+            process_alone(bench, options.rounds)
         if "peer" in options.parts:
             against_peer(bench, options.rounds)
         if "model" in options.parts:

@@ -31,10 +31,11 @@ _PROFILE_LINK = re.compile(
 )
 
 # `\d` takes in Arabic-Indic digits, and direction marks often sit between the groups.
-NUMBER = re.compile(
-    r"[+(]{0,2}\d(?:[ \u00a0\u202f.()/_ـ\u200e\u200f\u202a-\u202e\u2066-\u2069\u2010-\u2013"
-    r"\ufe0f\u20e3-]{0,3}\d){6,}\+?"
+_DIGITS = re.compile(
+    r"\d(?:[ \u00a0\u202f.()/_ـ\u200e\u200f\u202a-\u202e\u2066-\u2069\u2010-\u2013"
+    r"\ufe0f\u20e3-]{0,3}\d){6,}"
 )
+NUMBER = re.compile(rf"[+(]{{0,2}}{_DIGITS.pattern}\+?")
 _DATE = r"(?:\d\d?[./-]\d\d?[./-](?:\d{4}|\d\d)|\d{4}[./-]\d\d?[./-]\d\d?)(?![./-]?\d)"
 # Links, dates and times are matched only so that their digits are passed over.
 _NUMBER_IN_TEXT = re.compile(
@@ -86,7 +87,7 @@ def mask(text: str, names: Iterable[str] = (), public: Collection[str] = ()) -> 
         text = _ADDRESS_OR_HANDLE.sub(address_or_handle, text)
     if "/" in text:
         text = _PROFILE_LINK.sub(profile, text)
-    return _NUMBER_IN_TEXT.sub(_mask_phone, text) if NUMBER.search(text) else text
+    return _NUMBER_IN_TEXT.sub(_mask_phone, text) if _DIGITS.search(text) else text
 
 
 def mask_names(text: str, names: Iterable[str], public: Collection[str] = ()) -> str:
