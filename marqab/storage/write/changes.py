@@ -51,15 +51,13 @@ def apply_changes(
     changed: Sequence[Change] = (),
     removed: Sequence[PostRow] = (),
 ) -> None:
-    """Write the rows. Those changed or removed must have been read under a lock."""
+    """Write the rows: those added with their `wording`, and the rest as read under a lock."""
     before = [old for old, _ in changed] + list(removed)
     after = [new for _, new in changed] + list(added)
     reworded = [(old, new) for old, new in changed if old.words != new.words]
     for row in after:
         derive(row)
-    set_wordings(
-        [*added, *(new for old, new in changed if old.text != new.text and not new.cleared)]
-    )
+    set_wordings([new for old, new in changed if old.text != new.text and not new.cleared])
     unindex_words(connection, _entries([*removed, *(old for old, _ in reworded)]))
     if removed:
         connection.execute(delete(posts).where(among(posts.c.pk, (row.pk for row in removed))))

@@ -1,6 +1,6 @@
 """The columns of a post that follow from its others, and are stored so that counting is quick."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 
@@ -32,11 +32,16 @@ def derive(row: PostRow) -> None:
 
 
 def set_wordings(rows: Sequence[PostRow]) -> None:
-    """Most posts have no tag or link, and so need not be folded again."""
-    tagged = {row.text for row in rows if "#" in row.text or "@" in row.text or "://" in row.text}
-    plain = dict(zip(tagged, fold_words(list(map(without_tags, tagged))), strict=True))
+    found = wordings({row.text: row.words for row in rows})
     for row in rows:
-        row.wording = wording_of(plain.get(row.text, row.words))
+        row.wording = found[row.text]
+
+
+def wordings(words: Mapping[str, str]) -> dict[str, int]:
+    """By text, from its folded words. Only a text with a tag or a link is folded again."""
+    tagged = [text for text in words if "#" in text or "@" in text or "://" in text]
+    plain = dict(zip(tagged, fold_words(list(map(without_tags, tagged))), strict=True))
+    return {text: wording_of(plain.get(text, own)) for text, own in words.items()}
 
 
 @lru_cache(maxsize=4096)

@@ -19,6 +19,7 @@ from marqab.storage.sql import fetch_raw, is_postgres
 from marqab.storage.store import Store
 from marqab.storage.tables import arrivals, posts
 from marqab.storage.write.changes import Change, apply_changes, load_rows, lock_rows, with_keys
+from marqab.storage.write.derived import wordings
 from marqab.storage.write.mentions import load_mentions
 from marqab.storage.write.rows import PostRow, Version, merge, set_result, to_row
 from marqab.storage.write.tombstones import bury, unburied
@@ -49,11 +50,15 @@ class Batch:
     rows: list[PostRow]
     texts: list[str] = field(default_factory=list)
     results: dict[str, Result] = field(default_factory=dict)
+    # By text. They are worked out beforehand, while another batch can have the database.
     words: dict[str, str] = field(default_factory=dict)
+    wordings: dict[str, int] = field(default_factory=dict)
 
     def require(self, texts: Iterable[str]) -> None:
         self.texts = [text for text in dict.fromkeys(texts) if text not in self.results]
-        self.words.update(zip(self.texts, fold_words(self.texts), strict=True))
+        words = dict(zip(self.texts, fold_words(self.texts), strict=True))
+        self.words |= words
+        self.wordings |= wordings(words)
 
     def supply(self, results: Iterable[Result]) -> None:
         self.results.update(zip(self.texts, results, strict=True))
@@ -199,7 +204,7 @@ def _label(connection: Connection, batch: Batch, rows: list[PostRow]) -> None:
     mentions = load_mentions(connection)
     for row in rows:
         set_result(row, batch.results[row.text])
-        row.words = batch.words[row.text]
+        row.words, row.wording = batch.words[row.text], batch.wordings[row.text]
         row.subjects = mentions.find(row.words)
 
 
