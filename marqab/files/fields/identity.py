@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
 from html import unescape
@@ -109,7 +109,7 @@ class Keys:
         dataset: str,
         pseudonymiser: Pseudonymiser,
         reading: Reading,
-        taken: Container[int] = (),
+        taken: Collection[int] = (),
     ) -> None:
         self._dataset, self._pseudonymiser, self._reading = dataset, pseudonymiser, reading
         self._taken = taken
@@ -159,7 +159,7 @@ class Keys:
 
     def _is_another_rows(self, key: PostKey, capture: Capture) -> bool:
         is_repeat = self._texts.get(hash(key)) == hash(capture.text)
-        return not is_repeat and key_digest(*key) in self._taken
+        return bool(self._taken) and not is_repeat and key_digest(*key) in self._taken
 
     def _by_content(self, capture: Capture, home: str) -> None:
         parts = (_content(capture), capture.author_id or "", capture.thread_id or "")
