@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, NotRequired
 
 from pydantic import ConfigDict, with_config
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, Text, cast, func, select
 from typing_extensions import TypedDict
 
 from marqab.copies import MAX_LENGTH, near_identical
@@ -151,17 +151,14 @@ def _texts(connection: Connection, *tests: Any, limit: int | None = None) -> dic
 
 def _likely_copies(connection: Connection, tests: list[Any]) -> dict[int, str]:
     """Posts whose stored wording repeats, and then those that have the same longest words."""
-    size = func.count()
-    repeated = select(posts.c.wording, size).where(*tests, posts.c.wording != 0)
-    repeated = repeated.group_by(posts.c.wording).having(size > 1)
-    wordings, room = [], MOST_READ
-    for wording, number in fetch_raw(connection, repeated.order_by(size.desc(), posts.c.wording)):
-        if room <= 0:
-            break
-        wordings.append(wording)
-        room -= number
-    pks = fetch_raw(connection, select(posts.c.pk).where(*tests, among(posts.c.wording, wordings)))
-    texts = _texts(connection, among(posts.c.pk, (pk for (pk,) in pks)))
+    size, members = func.count(), func.aggregate_strings(cast(posts.c.pk, Text), " ")
+    repeated = select(members).where(*tests, posts.c.wording != 0).group_by(posts.c.wording)
+    repeated = repeated.having(size > 1).order_by(size.desc(), posts.c.wording).limit(MOST_READ)
+    pks: list[int] = []
+    for own in connection.scalars(repeated).all():
+        if len(pks) < MOST_READ:
+            pks += map(int, own.split())
+    texts = _texts(connection, among(posts.c.pk, pks))
     for group in _grouped(texts)[:_MOST_SEARCHED]:
         folded = connection.scalar(select(posts.c.words).where(posts.c.pk == group[0])) or ""
         words = sorted(filter(str.isalpha, dict.fromkeys(folded.split())), key=len, reverse=True)
