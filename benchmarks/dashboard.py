@@ -5,32 +5,30 @@ searches on a big store, a month's campaigns and themes, and then how soon 100 v
 while their overviews redraw.
 Last, with the store quiet, it sets single-text classify requests from 32 clients against the
 batch rate, and `gains.py` shows what each rollup tier and the search planner save.
+`features.py` times each feature through each interface, on real comments.
 """
 
 import argparse
 import asyncio
-import os
 import random
 import re
 import secrets
-import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Awaitable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Awaitable
+from contextlib import ExitStack
 from itertools import count, cycle
 from pathlib import Path
 from time import perf_counter
 from urllib.parse import urlencode
 
 import numpy as np
-import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from benchmarks import fill, gains
-from benchmarks.http_load import Connection, run
+from benchmarks import features, fill, gains
+from benchmarks.http_load import Connection, run, serving
 from marqab.classifiers.classifier import Classifier
 from marqab.post import now
 from marqab.settings import Settings
@@ -39,7 +37,7 @@ from marqab.storage.query.filters import Filters
 from marqab.storage.query.rates import totals
 from marqab.web.access import team
 
-PARTS = ("queries", "stories", "stream", "classify", "gains")
+PARTS = ("queries", "stories", "stream", "classify", "gains", "features")
 OVERVIEW_MS, SEARCH_MS, SHOWN_MS, CLASSIFY_SHARE = 300, 500, 1000, 0.5
 POSTS_A_SECOND, PUSHES_A_SECOND, VIEWERS, CLIENTS, BATCH = 500, 5, 100, 32, 1000
 OVERVIEW = (
@@ -265,21 +263,6 @@ def prepare(settings: Settings, posts: int) -> str:
         return team.make_token(store, team.owner(store), "benchmark", scopes, 1)[1]
 
 
-@contextmanager
-def serving(home: Path, url: str | None) -> Iterator[tuple[int, psutil.Process]]:
-    environment = os.environ | {"MARQAB_HOME": str(home), "MARQAB_DATABASE_URL": url or ""}
-    command = [sys.executable, "-m", "marqab", "serve", "--port", "0", "--no-collect"]
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield (
-                int(re.findall(r":(\d+)", server.stdout.readline())[0]),
-                psutil.Process(server.pid),
-            )
-        finally:
-            server.terminate()
-            server.communicate()
-
-
 def measure(home: Path, url: str | None, parts: list[str], posts: int, seconds: float) -> list[str]:
     token = prepare(Settings(home=home, database_url=url), posts * (parts != ["classify"]))
     start = perf_counter()
@@ -305,6 +288,9 @@ def main() -> None:
     parser.add_argument("--part", choices=PARTS, action="append")
     parser.add_argument("--home", type=Path, help="a folder in which to keep the filled store")
     parser.add_argument("--url", help="a PostgreSQL database of its own, to keep the filled store")
+    parser.add_argument("--usual", type=int, default=10_000, help="a month's posts, for features")
+    parser.add_argument("--feature", action="append", default=[], help="part of a feature's name")
+    parser.add_argument("--cpu", action="store_true", help="time the features by CPU, not clock")
     options, misses = parser.parse_args(), []
     for database in options.database or ("sqlite", "postgres"):
         with ExitStack() as stack:
@@ -315,7 +301,12 @@ def main() -> None:
 
                 url = stack.enter_context(Postgres(durable=True, shared_buffers="1GB")).url
             parts = options.part or list(PARTS)
-            misses += measure(home, url, parts, options.posts, options.seconds)
+            if under_load := [part for part in parts if part != "features"]:
+                misses += measure(home, url, under_load, options.posts, options.seconds)
+            if "features" in parts:
+                print(database, flush=True)
+                clock = features.cpu_time if options.cpu else perf_counter
+                misses += features.report(home, url, options.usual, options.feature, clock)
     sys.exit(f"Missed: {', '.join(misses)}" if misses else 0)
 
 

@@ -1,16 +1,39 @@
-"""A bare HTTP client for the dashboard benchmark, light enough to share two cores with a server."""
+"""A real `marqab serve`, and a bare HTTP client, light enough to share two cores with it."""
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
+import os
+import re
+import subprocess
+import sys
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
+
+import psutil
 
 try:
     from uvloop import run
 except ImportError:
     from asyncio import run
 
-__all__ = ["Connection", "run"]
+__all__ = ["Connection", "run", "serving"]
+
+
+@contextmanager
+def serving(home: Path, url: str | None) -> Iterator[tuple[int, psutil.Process]]:
+    environment = os.environ | {"MARQAB_HOME": str(home), "MARQAB_DATABASE_URL": url or ""}
+    command = [sys.executable, "-m", "marqab", "serve", "--port", "0", "--no-collect"]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield (
+                int(re.findall(r":(\d+)", server.stdout.readline())[0]),
+                psutil.Process(server.pid),
+            )
+        finally:
+            server.terminate()
+            server.communicate()
 
 
 class Connection:
