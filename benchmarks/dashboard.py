@@ -263,16 +263,19 @@ def prepare(settings: Settings, posts: int) -> str:
         return team.make_token(store, team.owner(store), "benchmark", scopes, 1)[1]
 
 
-def measure(home: Path, url: str | None, parts: list[str], posts: int, seconds: float) -> list[str]:
-    token = prepare(Settings(home=home, database_url=url), posts * (parts != ["classify"]))
+def measure(
+    home: Path, url: str | None, parts: list[str], options: argparse.Namespace
+) -> list[str]:
+    posts = options.posts * (parts != ["classify"])
+    token = prepare(Settings(home=home, database_url=url), posts)
     start = perf_counter()
     with serving(home, url) as (port, server):
         ready = perf_counter() - start
-        bench = Bench(port, token, seconds)
+        bench = Bench(port, token, options.seconds)
         bench.report("ready after", f"{ready:.1f} s")
         for part in (part for part in parts if part != "gains"):
             work = getattr(bench, part)()
-            run(work if part == "classify" else bench.under_ingest(work))
+            run(work if part == "classify" or options.quiet else bench.under_ingest(work))
         bench.report("server's memory", f"{server.memory_info().rss / 2**20:.0f} MB")
     if "gains" in parts:
         with open_store(Settings(home=home, database_url=url)) as store:
@@ -288,6 +291,7 @@ def main() -> None:
     parser.add_argument("--part", choices=PARTS, action="append")
     parser.add_argument("--home", type=Path, help="a folder in which to keep the filled store")
     parser.add_argument("--url", help="a PostgreSQL database of its own, to keep the filled store")
+    parser.add_argument("--quiet", action="store_true", help="push no posts during the queries")
     parser.add_argument("--usual", type=int, default=10_000, help="a month's posts, for features")
     parser.add_argument("--feature", action="append", default=[], help="part of a feature's name")
     parser.add_argument("--cpu", action="store_true", help="time the features by CPU, not clock")
@@ -302,7 +306,7 @@ def main() -> None:
                 url = stack.enter_context(Postgres(durable=True, shared_buffers="1GB")).url
             parts = options.part or list(PARTS)
             if under_load := [part for part in parts if part != "features"]:
-                misses += measure(home, url, under_load, options.posts, options.seconds)
+                misses += measure(home, url, under_load, options)
             if "features" in parts:
                 print(database, flush=True)
                 clock = features.cpu_time if options.cpu else perf_counter

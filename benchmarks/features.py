@@ -1,7 +1,7 @@
 """Each feature through each interface that has it, on a usual month and on ten times as much.
 
 `dashboard.py --part features` runs this. A command's time includes its start, and a page's runs
-until Chromium has loaded it. A feature that only reads is the median of up to three tries.
+until Chromium has all of it. A feature that only reads is the median of up to three tries.
 """
 
 import os
@@ -40,11 +40,12 @@ _MONTH = {"since": "30d"}
 
 
 class Site:
-    """One store, and each way into it."""
+    """One store, and each way into it. `spare` are a tenth as many comments, not stored."""
 
     def __init__(self, folder: Path, url: str | None, backup: Path, spare: Sequence[str]) -> None:
         self.folder, self.url, self.backup, self.spare = folder, url, backup, spare
         self.home, self.stack = folder / "home", ExitStack()
+        self.file = month.write_file(folder / "new.csv", spare)
         self._environment = _PASSPHRASE | {
             "MARQAB_HOME": str(self.home),
             "MARQAB_DATABASE_URL": url or "",
@@ -67,20 +68,18 @@ class Site:
         address = self._client.base_url.join(f"{path}{'&' if '?' in path else '?'}since=30d")
         if not (answer := self._page.goto(str(address), timeout=0)).ok:
             raise RuntimeError(f"{path}: {answer.status}")
-
-    def file(self, name: str) -> Path:
-        """A tenth as many comments as are stored, and none of those."""
-        path = self.folder / f"{name}.csv"
-        return path if path.exists() else month.write_file(path, self.spare)
+        self._page.locator("[data-later]").first.wait_for(state="detached", timeout=0)
 
     def prepare(self, way: str) -> None:
         """Whatever stays open between uses is opened before the clock starts."""
         if way == "python":
             self.data.rates("total")
-        elif way == "http":
+        elif way != "command":
             self.call("POST", "classify", json={"text": "صباح الخير"})
-        elif way == "page":
-            self._page.goto("about:blank")
+        if way == "page":
+            self.visit("/")
+            # Chromium goes on starting for a while after its first page.
+            self._page.wait_for_timeout(3000)
 
     @cached_property
     def data(self) -> Any:
@@ -165,7 +164,7 @@ def _classify_frame(site: Site) -> None:
 
 def _upload(site: Site) -> None:
     options = {"start": True, "watch_column": "page", "keep": "region"}
-    with site.file("uploaded").open("rb") as file:
+    with site.file.open("rb") as file:
         upload = site.call("POST", "imports", files={"file": file}, data=options).json()
     while not upload["summary"] or upload["state"] != "done":
         if upload["error"]:
@@ -175,7 +174,7 @@ def _upload(site: Site) -> None:
 
 
 def _fill_queue(site: Site) -> None:
-    project = site.call("POST", "review/projects", json={"name": "by-http"}).json()["id"]
+    project = site.call("POST", "review/projects", json={"name": "weekly"}).json()["id"]
     site.call("POST", f"review/projects/{project}/queue", json={"by": "uncertain"})
 
 
@@ -260,7 +259,7 @@ FEATURES = (
     Feature("datasets", _command("dataset list"), None, _get("datasets"), _page("/sources")),
     Feature(
         "classify a tenth",
-        lambda site: site.command("classify", site.file("new"), "-o", site.folder / "out.csv"),
+        lambda site: site.command("classify", site.file, "-o", site.folder / "out.csv"),
         _classify_frame,
         lambda site: site.call("POST", "classify", json={"texts": site.spare[:10_000]}),
         changes=True,
@@ -270,15 +269,15 @@ FEATURES = (
         "fill a review queue",
         lambda site: [
             site.command("review", *step.split())
-            for step in ("create by-command", "queue by-command --by uncertain")
+            for step in ("create weekly", "queue weekly --by uncertain")
         ],
         http=_fill_queue,
         changes=True,
     ),
     Feature(
         "start an audit",
-        _command("audit start audit-by-command"),
-        http=_send("POST", "review/audits", name="audit-by-http"),
+        _command("audit start once"),
+        http=_send("POST", "review/audits", name="once"),
         changes=True,
     ),
     Feature(
@@ -289,20 +288,20 @@ FEATURES = (
     Feature("add a subject", _command("subject add الشعب"), changes=True),
     Feature(
         "import a tenth",
-        lambda site: site.command("import", site.file("new"), *month.IMPORT_OPTIONS),
+        lambda site: site.command("import", site.file, *month.IMPORT_OPTIONS),
         http=_upload,
         changes=True,
     ),
     Feature(
         "undo the import of a tenth",
         _command("dataset remove new --yes"),
-        http=_send("DELETE", "datasets/uploaded"),
+        http=_send("DELETE", "datasets/new"),
         changes=True,
     ),
     Feature(
         "forget an author",
         _command("forget --author-of month-100"),
-        http=_send("POST", "forget", pk=200, author=True),
+        http=_send("POST", "forget", pk=101, author=True),
         changes=True,
     ),
     Feature("clear half by retention", _command("retention --days 15"), changes=True),
@@ -323,7 +322,7 @@ def report(kept: Path, url: str | None, usual: int, only: Sequence[str], clock: 
     chosen = [each for each in FEATURES if not only or any(part in each.name for part in only)]
     small, large = (_measure(kept, url, posts, chosen, clock) for posts in (usual, 10 * usual))
     print(f"| Seconds at {usual:,}; {10 * usual:,} posts | {' | '.join(WAYS)} |")
-    for name in dict.fromkeys(name for name, _ in small):
+    for name in (*(each.name for each in chosen), "restore"):
         keys = [(name, way) for way in WAYS]
         cells = (f"{_shown(small[k])}; {_shown(large[k])}" if k in small else "" for k in keys)
         print(f"| {name} | {' | '.join(cells)} |")
@@ -337,31 +336,31 @@ def _shown(seconds: float) -> str:
 def _measure(
     kept: Path, url: str | None, posts: int, features: Sequence[Feature], clock: Clock
 ) -> dict[tuple[str, str], float]:
-    with _site(kept, url, posts) as site:
-        restore = partial(site.command, "restore", site.backup, "--replace")
-        found = {("restore", "command"): _seconds(restore, 1, clock)}
-        for feature in features:
-            for way in (way for way in WAYS if getattr(feature, way)):
-                site.prepare(way)
-                use = partial(getattr(feature, way), site)
-                found[feature.name, way] = took = _seconds(
-                    use, 1 if feature.changes else _TRIES, clock
-                )
+    texts, found = month.comments(posts + posts // 10), {}
+    backup = month.backup_of_month(kept / f"month-{posts}", texts[:posts], _PASSPHRASE)
+    for way in WAYS:
+        if not (own := [each for each in features if getattr(each, way)]):
+            continue
+        # Each way has a store to itself, so no server or browser runs beside the commands.
+        with _site(url, backup, texts[posts:]) as site:
+            restore = _seconds(partial(site.command, "restore", backup), 1, clock)
+            found.setdefault(("restore", "command"), restore)
+            site.prepare(way)
+            for feature in own:
+                use, tries = partial(getattr(feature, way), site), 1 if feature.changes else _TRIES
+                found[feature.name, way] = took = _seconds(use, tries, clock)
                 print(f"  {posts:,} posts, {feature.name}, {way}: {took:.2f} s", file=sys.stderr)
     return found
 
 
 @contextmanager
-def _site(kept: Path, url: str | None, posts: int) -> Iterator[Site]:
-    texts = month.comments(posts + posts // 10)
-    backup = month.backup_of_month(kept / f"month-{posts}", texts[:posts], _PASSPHRASE)
+def _site(url: str | None, backup: Path, spare: Sequence[str]) -> Iterator[Site]:
     with ExitStack() as stack:
         if url:
             from tests.services.postgres import fresh_database
 
             url = stack.enter_context(fresh_database(url))
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        site = Site(folder, url, backup, texts[posts:])
+        site = Site(Path(stack.enter_context(tempfile.TemporaryDirectory())), url, backup, spare)
         with site.stack:
             yield site
 
