@@ -159,11 +159,15 @@ def refusing(folder: Path, rows: int, report: Report) -> None:
 def classifying(folder: Path, rows: int, report: Report) -> None:
     from marqab import Classifier
 
-    cold = min(run("classify", "--text", "صباح الخير").seconds for _ in range(3))
+    def classify(*arguments: str | Path) -> None:
+        # Not `run`, whose watch on memory would take time from the model.
+        subprocess.run([*MARQAB, "classify", *arguments], stdout=subprocess.DEVNULL, check=True)
+
+    cold = min(timed(classify, "--text", "صباح الخير") for _ in range(3))
     report.add("classify one text, cold", f"{cold:.2f} s", cold < 1.5)
     path = make(folder, min(rows, 40_000), "csv")
     texts, classifier = read_texts(path), Classifier()
-    rounds = [(timed(classifier.classify, texts), run("classify", path).seconds) for _ in range(2)]
+    rounds = [(timed(classifier.classify, texts), timed(classify, path)) for _ in range(2)]
     library, command = map(min, zip(*rounds, strict=True))
     figure = (
         f"{len(texts) / command:,.0f} texts/s, {library / command:.2f} of the library, "
