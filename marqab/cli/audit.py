@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from marqab.cli.common import TableOrJson, opened_store
+from marqab.cli.common import TableOrJson, opened_store, store_for
 from marqab.cli.filter_options import with_filters
 from marqab.cli.output import print_json, print_table, say
 
@@ -46,10 +46,8 @@ def start(
 ) -> None:
     """Start a one-off audit: freeze the posts that the filters choose, and draw a sample."""
     from marqab.review.audits import audit_of, start_audit
-    from marqab.storage.query.choices import check_names
 
-    with opened_store() as store:
-        check_names(store, filters)
+    with store_for(filters) as store:
         audit = audit_of(start_audit(store, name, filters, size, reviewers))
     posts = sum(row["posts"] for row in audit["counts"])
     say(f"Drew {audit['size']:,} of {posts:,} posts. Label them under Review, in marqab serve.")
@@ -65,7 +63,7 @@ def extend(
     """Serve more posts, to narrow the interval. For the standing audit, filters choose a view."""
     from marqab.review.audits import extend_audit
 
-    with opened_store() as store:
+    with store_for(filters) as store:
         say(f"The audit now has {extend_audit(store, name, more, filters):,} posts.")
 
 
@@ -76,11 +74,10 @@ def show(name: Name, filters: "Filters", format: TableOrJson = "table") -> None:
     from marqab.review.corrected import report_of
     from marqab.storage.review.projects import get_project
 
-    with opened_store() as store:
+    with store_for(filters) as store:
         report = report_of(store, get_project(store, name), filters)
     if format == "json":
-        print_json(report)
-        return
+        return print_json(report)
     if not report["overall"]:
         return say("No assessed post passes these filters.")
     rows = [

@@ -1,10 +1,13 @@
 """What most commands share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 if TYPE_CHECKING:
+    from marqab.storage.query.filters import Filters
     from marqab.storage.store import Store
 
 TableOrJson = Annotated[Literal["table", "json"], typer.Option(help="How to print the result.")]
@@ -16,3 +19,13 @@ def opened_store(*, create: bool = False) -> "Store":
     from marqab.storage.opening import open_store
 
     return open_store(load_settings(), create=create)
+
+
+@contextmanager
+def store_for(filters: "Filters") -> Iterator["Store"]:
+    """The store, once every name in the filters is one that it knows."""
+    from marqab.storage.query.choices import check_names
+
+    with opened_store() as store:
+        check_names(store, filters)
+        yield store

@@ -56,10 +56,7 @@ def remove_dataset(
     with opened_store() as store:
         if sys.stdin.isatty() and not yes:
             typer.confirm("Its posts go, with any reviews of them. Remove?", abort=True, err=True)
-        if number is None:
-            undone = datasets.remove_dataset(store, name)
-        else:
-            undone = datasets.undo_import(store, name, number)
+        undone = datasets.remove_dataset(store, name, number)
         record(store, COMMAND_LINE, "import.undo", name, {"posts": undone.removed})
     print(f"Posts removed: {undone.removed}.")
     if undone.left:

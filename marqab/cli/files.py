@@ -10,7 +10,7 @@ from typing import IO, TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from marqab.cli.common import opened_store
+from marqab.cli.common import store_for
 from marqab.cli.filter_options import with_filters
 from marqab.cli.output import print_json, printable, say
 from marqab.cli.progress import progress_bar
@@ -147,11 +147,9 @@ def export(
     """Write stored posts with their results."""
     from marqab.jobs.caveats import caveats
     from marqab.jobs.exporting import export_posts
-    from marqab.storage.query.choices import check_names
 
     format = _chosen_format(format, output)
-    with opened_store() as store, _output(output, format) as stream:
-        check_names(store, filters)
+    with store_for(filters) as store, _output(output, format) as stream:
         count = export_posts(store, stream, filters, format, corpus)
         notes = caveats(store, filters)
     say("\n".join([f"Posts exported: {count}.", *notes]))

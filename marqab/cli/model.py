@@ -153,9 +153,7 @@ def promote(
     from marqab.training.corpora import data
     from marqab.training.measuring.contest import contest
 
-    settings = load_settings()
-    if settings.model:
-        raise MarqabError("MARQAB_MODEL overrides any promotion; unset it first.")
+    promotion.check_unpinned(settings := load_settings())
     rows = data.Sources(files, (), options, label_column).read() if files else data.team_rows()
     challenger = _classifier(candidate)
     outcome = contest(_classifier(None), challenger, rows)

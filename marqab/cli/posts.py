@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from marqab.cli.common import TableOrJson, opened_store
+from marqab.cli.common import TableOrJson, store_for
 from marqab.cli.filter_options import with_filters
 from marqab.cli.output import print_json, print_table, say
 from marqab.counted import hate_kind
@@ -37,11 +37,9 @@ def posts(
     import msgspec
 
     from marqab.jobs.caveats import caveats
-    from marqab.storage.query.choices import check_names
     from marqab.storage.query.listing import list_posts
 
-    with opened_store() as store:
-        check_names(store, filters)
+    with store_for(filters) as store:
         found, notes = list_posts(store, filters, None, limit, sort).posts, caveats(store, filters)
     if format == "json":
         print_json(msgspec.to_builtins(found))

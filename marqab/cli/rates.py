@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from marqab.cli.common import opened_store
+from marqab.cli.common import store_for
 from marqab.cli.filter_options import with_filters
 from marqab.cli.output import print_json, print_table, printable, say
 from marqab.errors import MarqabError
@@ -63,13 +63,11 @@ def rates(
     """Show the share of posts flagged as hate, with counts and 95% intervals."""
     from marqab.jobs.caveats import caveats, future_posts
     from marqab.jobs.rates import RateReport, ranked
-    from marqab.storage.query.choices import check_names
 
     if format not in _FORMATS:
         raise MarqabError(f"{format!r} is not a format: choose from {', '.join(_FORMATS)}.")
     by = by or ["dialect"]
-    with opened_store() as store:
-        check_names(store, filters)
+    with store_for(filters) as store:
         rows = ranked(RateReport(store, filters, zone).by(*by), sort)
         missing = [*caveats(store, filters, by), future_posts(store, filters)]
         notes = _notes(store, filters, rows) if rows else []

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from marqab.cli.common import TableOrJson, opened_store
+from marqab.cli.common import TableOrJson, opened_store, store_for
 from marqab.cli.filter_options import with_filters
 from marqab.cli.incidents import Platform, Post
 from marqab.cli.output import print_json, print_table, say
@@ -47,8 +47,7 @@ def report(
 ) -> None:
     """Write a report to publish, as HTML or DOCX, in English, French or Arabic."""
     from marqab.files.output.replacing import replacing
-    from marqab.storage.query.choices import check_names
-    from marqab.storage.reporting.texts import list_texts
+    from marqab.storage.reporting.texts import saved_text
     from marqab.web.pages.view import View
     from marqab.web.report.brief import Brief
     from marqab.web.report.compose import FORMATS, compose, write_report
@@ -59,9 +58,8 @@ def report(
     if filters.labels:
         raise MarqabError("Leave out --label: a report gives each label's share of all posts.")
     chosen = [name.strip() for names in section or () for name in names.split(",")]
-    with opened_store() as store, replacing(output) as stream:
-        check_names(store, filters)
-        own = _read(text) if text else list_texts(store).get(title, "")
+    with store_for(filters) as store, replacing(output) as stream:
+        own = _read(text) if text else saved_text(store, title)
         brief = Brief(View(store, filters, {}, zone), lang or "en")
         document = compose(brief, chosen, title, own)
         write_report(document, stream, format)
@@ -128,16 +126,12 @@ def list_examples(filters: "Filters", format: TableOrJson = "table") -> None:
     """Show the examples as they are quoted."""
     from marqab.storage.reporting import examples
 
-    with opened_store() as store:
-        rows = [
-            {
-                "platform": each.post["platform"],
-                "id": each.post["id"],
-                "text": each.text,
-                "note": each.note,
-            }
-            for each in examples.list_examples(store, filters)
-        ]
+    with store_for(filters) as store:
+        found = examples.list_examples(store, filters)
+    rows = [
+        {"platform": e.post["platform"], "id": e.post["id"], "text": e.text, "note": e.note}
+        for e in found
+    ]
     print_json(rows) if format == "json" else print_table(rows, ["platform", "id", "text", "note"])
 
 

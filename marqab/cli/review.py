@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from marqab.cli import audit, model_review
 from marqab.cli.audit import Name
-from marqab.cli.common import TableOrJson, opened_store
+from marqab.cli.common import TableOrJson, opened_store, store_for
 from marqab.cli.filter_options import with_filters
 from marqab.cli.output import print_json, print_table, say
 from marqab.errors import MarqabError
@@ -71,11 +71,9 @@ def queue(
 ) -> None:
     """Add posts to a project, leaving out near-duplicates."""
     from marqab.review.queues import Queue, default_size, fill
-    from marqab.storage.query.choices import check_names
 
     size = default_size(by) if size is None else size
-    with opened_store() as store:
-        check_names(store, filters)
+    with store_for(filters) as store:
         added = fill(store, name, Queue(by, size, filters, min_length, max_length, score))
     advice = "Label them under Review, in marqab serve." if added else "No new post fits the queue."
     say(f"Posts added: {added:,}. {advice}")

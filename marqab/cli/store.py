@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from marqab.cli.common import opened_store
+from marqab.cli.common import opened_store, store_for
 from marqab.cli.filter_options import with_filters
 from marqab.cli.progress import progress_bar
 from marqab.errors import MarqabError
@@ -23,11 +23,9 @@ def rescore(filters: "Filters") -> None:
     """Score stored posts again with the model now in use. Run it again to resume."""
     from marqab.jobs.rescore import rescore as rescore_posts
     from marqab.jobs.rescore import scored_by_others
-    from marqab.storage.query.choices import check_names
     from marqab.stream.process import CurrentClassifier
 
-    with opened_store() as store, progress_bar("Rescoring") as progress:
-        check_names(store, filters)
+    with store_for(filters) as store, progress_bar("Rescoring") as progress:
         classifier = CurrentClassifier(store)()
         done = rescore_posts(store, classifier, filters, progress)
         _, cleared = scored_by_others(store, filters, classifier.name)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from marqab.cli.common import TableOrJson, opened_store
+from marqab.cli.common import TableOrJson, opened_store, store_for
 from marqab.cli.filter_options import with_filters
 from marqab.cli.output import print_json, print_table, say
 
@@ -35,10 +35,8 @@ def campaigns(
 ) -> None:
     """List the clusters of near-identical posts, the largest first."""
     from marqab.storage.query.campaigns import campaign_posts, find_campaigns
-    from marqab.storage.query.choices import check_names
 
-    with opened_store() as store:
-        check_names(store, filters)
+    with store_for(filters) as store:
         found = find_campaigns(store, filters, min_posts)
         if posts is None:
             columns = "id posts authors hate watches first last text"
@@ -63,11 +61,9 @@ def narratives(
     format: TableOrJson = "table",
 ) -> None:
     """Show the terms and themes of the hateful posts, and what drove each peak."""
-    from marqab.storage.query.choices import check_names
     from marqab.storage.query.narratives import Narratives
 
-    with opened_store() as store:
-        check_names(store, filters)
+    with store_for(filters) as store:
         found = Narratives(store, filters, zone)
         parts: dict[str, tuple[list[Any], str]] = {
             "named_themes": (found.named_themes(), "name posts share search"),
@@ -117,12 +113,10 @@ def follow_theme(
     name: str, filters: "Filters", zone: tzinfo, format: TableOrJson = "table"
 ) -> None:
     """Count a theme's hateful posts over time, beside all hateful posts."""
-    from marqab.storage.query.choices import check_names
     from marqab.storage.query.narratives import Narratives
     from marqab.storage.reporting.themes import get_theme
 
-    with opened_store() as store:
-        check_names(store, filters)
+    with store_for(filters) as store:
         steps = Narratives(store, filters, zone).follow(get_theme(store, name).search)
     _show(steps, "start posts hate", format, zone)
 

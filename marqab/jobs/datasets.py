@@ -38,24 +38,19 @@ def list_datasets(store: Store) -> list[DatasetStatus]:
     return [_status(name, imports[name], sizes) for name in sorted(names)]
 
 
-def remove_dataset(store: Store, name: str) -> Undone:
-    name = name.strip().removeprefix(DATASET_PREFIX)
-    for dataset in list_datasets(store):
-        if dataset.name == name:
-            return undo(store, erase_from_alerts, dataset.imports, name)
-    raise NotFoundError(
-        "There is no dataset named {name!r}.", name=name, cli="`marqab dataset list` shows them."
-    )
-
-
-def undo_import(store: Store, name: str, number: int) -> Undone:
-    with store.read() as connection:
-        own = [each for each in read_imports(connection) if each.dataset == name]
-    if not (chosen := [each for each in own if each.number == number]):
+def remove_dataset(store: Store, name: str, number: int | None = None) -> Undone:
+    """With a `number`, only that one of its imports is undone."""
+    name, hint = name.strip().removeprefix(DATASET_PREFIX), "`marqab dataset list` shows them."
+    imports = {each.name: each.imports for each in list_datasets(store)}.get(name)
+    if number is None:
+        if imports is None:
+            raise NotFoundError("There is no dataset named {name!r}.", name=name, cli=hint)
+        return undo(store, erase_from_alerts, imports, name)
+    if not (chosen := [each for each in imports or () if each.number == number]):
         raise NotFoundError(
             "The dataset {name!r} has no such import; it may have been undone or imported again.",
             name=name,
-            cli="`marqab dataset list` shows them.",
+            cli=hint,
         )
     return undo(store, erase_from_alerts, chosen)
 

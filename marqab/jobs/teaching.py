@@ -1,7 +1,7 @@
 """Teaching the model from the team's decisions, step by step, as the Review page does."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from marqab.classifiers.card import load_card
 from marqab.errors import MarqabError, has_extra
@@ -11,10 +11,14 @@ from marqab.jobs.rescore import rescore, scored_by_others
 from marqab.review.corpus import team_labels
 from marqab.review.model_reviewer import rows_to_learn
 from marqab.storage import promotion
+from marqab.storage.groups import added_spellings
 from marqab.storage.query.filters import Filters
 from marqab.storage.store import Store
 from marqab.stream.process import CurrentClassifier
 from marqab.translation import pack, unpack
+
+if TYPE_CHECKING:
+    from marqab.classifiers.classifier import Classifier
 
 TASK = "teaching"
 _CANDIDATE = "candidate_model"
@@ -50,16 +54,13 @@ def start_training(store: Store, model_labels: bool) -> BackgroundTask:
         raise MarqabError("There is nothing to learn from yet: decide some posts in a project.")
 
     def work(progress: OnProgress) -> None:
-        from marqab.classifiers.classifier import Classifier
         from marqab.classifiers.loading import choose_device
         from marqab.training.fitting.linear import on_step
         from marqab.training.train import train
 
         on_step.set(progress)
-        current, folder = (
-            Classifier(promotion.current_model(store)),
-            store.settings.folder("models"),
-        )
+        current = _classifier(store, promotion.current_model(store))
+        folder = store.settings.folder("models")
         card = train(data.divide(rows), current, "team", None, folder, choose_device())
         _compare(store, str(card.folder.resolve()))
 
@@ -96,18 +97,25 @@ def roll_back(store: Store) -> None:
 
 
 def _check_switchable(store: Store) -> None:
-    if store.settings.model:
-        raise MarqabError("MARQAB_MODEL overrides any promotion; unset it first.")
+    promotion.check_unpinned(store.settings)
     if (task := read_task(store, TASK)) and task.state == "running":
         raise MarqabError("That work is already under way: wait for it, or stop it.")
 
 
-def _compare(store: Store, folder: str) -> None:
+def _classifier(store: Store, model: str | None) -> "Classifier":
+    """With the team's spellings, so that it is measured as it would run."""
     from marqab.classifiers.classifier import Classifier
+
+    classifier = Classifier(model)
+    classifier.use_spellings(added_spellings(store))
+    return classifier
+
+
+def _compare(store: Store, folder: str) -> None:
     from marqab.training.measuring.contest import contest
 
-    current = Classifier(promotion.current_model(store))
-    outcome = contest(current, Classifier(folder), team_labels(store))
+    current = _classifier(store, promotion.current_model(store))
+    outcome = contest(current, _classifier(store, folder), team_labels(store))
     models = {"name": load_card(folder).name, "folder": folder, "against": current.name}
     found = {"rows": outcome.rows, "table": outcome.table, "verdict": outcome.verdict}
     store.set_state(_CANDIDATE, models | found | {"objection": pack(outcome.objection or "")})

@@ -172,7 +172,7 @@ def test_undoing_leaves_what_came_from_elsewhere_and_allows_a_new_import(store, 
     summary = load("a.csv", content)
     put(store, post(2, "بعد", captured_at=now()))
     mark_incident(store, "x", "3")
-    undone = datasets.undo_import(store, summary.dataset, summary.number)
+    undone = datasets.remove_dataset(store, summary.dataset, summary.number)
     assert (undone.removed, undone.left, totals(store, Filters())["posts"]) == (1, 2, 3)
     assert datasets.list_datasets(store) == []
     again = load("a.csv", content)
@@ -190,7 +190,7 @@ def test_an_interrupted_import_says_what_it_kept_and_can_be_undone(store, load):
         load("a.csv", sheet(range(1, 21)), progress=interrupt, summary=summary)
     assert 0 < summary.new == len(stored(store)) < 20
     assert not datasets.list_datasets(store)[0].imports[0].finished
-    assert datasets.undo_import(store, "a", summary.number).removed == summary.new
+    assert datasets.remove_dataset(store, "dataset:a", summary.number).removed == summary.new
 
 
 def test_rows_go_under_their_pages_and_keep_only_the_chosen_columns(store, load):

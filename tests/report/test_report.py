@@ -13,6 +13,7 @@ from marqab.errors import MarqabError
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.posts import find_post
 from marqab.storage.reporting.examples import list_examples, save_example
+from marqab.storage.reporting.texts import save_text
 from marqab.storage.upkeep.erasure import clear_older
 from marqab.storage.write.writing import erase_posts
 from marqab.web.report.compose import SECTIONS
@@ -90,6 +91,14 @@ def test_a_report_gives_away_no_text_that_nobody_has_cleared(month, cli):
     assert [word for word in ("الزروالي", *PASTED.split()) if word in said] == []
     assert "سرقوا الوظائف" in said and "#شغلنا" in said and "Not cleared for quoting" in said
     assert re.search(r"ranked first[^()]*\([^()]*\)\. With near-identical posts counted once", said)
+
+
+def test_a_report_has_its_saved_text_and_a_day_that_starts_at_one(sqlite_store, cli):
+    save_text(sqlite_store, title := "Polling  day ", "Our view.")
+    period = "--since", "2026-03-29", "--until", "2026-03-30", "--timezone", "Asia/Beirut"
+    cli("report", *period, "--title", title, "--section", "method", "-o", "r.html")
+    said = words(html.parse("r.html").getroot())
+    assert "Our view." in said and "29 Mar 2026 – 30 Mar 2026" in said
 
 
 def test_a_wrong_request_writes_nothing(sqlite_store, cli):

@@ -1,14 +1,17 @@
 import io
 import json
 import zipfile
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 from marqab.files.labelled import read_labelled
 from marqab.review.presets import PRESETS
+from marqab.storage.query.filters import Filters
 from marqab.storage.review.projects import get_project
 from marqab.translation import translations
+from marqab.web.api.review import Chosen
 from tests.review.samples import add_posts, label
 from tests.storage.samples import post, put
 
@@ -53,6 +56,10 @@ def test_own_questions_are_written_on_the_command_line(sqlite_store, cli):
         ("topics", ["a", "b"], True),
     ]
     assert "already" in cli("review", "create", "pilot", check=False).stderr
+
+
+def test_the_api_chooses_posts_to_review_by_every_filter():
+    assert Chosen.model_fields.keys() == {field.name for field in fields(Filters)}
 
 
 def test_an_audit_runs_through_the_api_with_the_model_hidden(any_site):

@@ -195,4 +195,6 @@ def test_commands_the_api_and_pages_show_the_standing_audit(site, cli):
     assert "More labels needed: " in client.get("/rates?by=dialect").text
     assert "too few labels: needs" in cli("rates").stdout
     assert "too few labels" in cli("audit", "show", "standing", "--dialect", "gulf").stdout
+    for command in ("audit show standing", "audit extend standing", "example list"):
+        assert "no watch named" in cli(*command.split(), "--watch", "typo", check=False).stderr
     assert "corrected" in cli("rates", "--by", "day", "--by", "group", "--format", "csv").stdout

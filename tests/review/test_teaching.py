@@ -5,7 +5,9 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from marqab.jobs import background
+from marqab.classifiers.card import BUNDLED
+from marqab.jobs import background, teaching
+from marqab.storage.groups import save_group
 from marqab.training.measuring.contest import Contest, change_interval
 from marqab.training.measuring.metrics import macro_f1
 from tests.review.samples import finished, label
@@ -97,3 +99,22 @@ def test_a_task_runs_alone_and_never_looks_done_when_it_is_not(site, monkeypatch
     assert "Stopped before the end" in admin.get("/review").text
     background.start_task(store, "teaching", "train", lambda _: 1 / 0)
     assert finished(admin, f"{API}/task")["state"] == "failed"
+
+
+def test_both_models_are_compared_with_the_teams_spellings(sqlite_store, monkeypatch):
+    def contest(*given):
+        known = [model.use_spellings.call_args.args for model in given[:2]]
+        assert known == [({"tribe": ["بني فلان"]},)] * 2
+        return Mock(rows=0, table=[], verdict="cannot tell", objection="")
+
+    monkeypatch.setattr("marqab.training.measuring.contest.contest", contest)
+    monkeypatch.setattr("marqab.classifiers.classifier.Classifier", lambda _: _named_mock())
+    save_group(sqlite_store, "tribe", spellings=["بني فلان"])
+    teaching._compare(sqlite_store, str(BUNDLED))
+    assert teaching.status(sqlite_store)["candidate"]["against"] == "test@1"
+
+
+def _named_mock():
+    model = Mock()
+    model.name = "test@1"
+    return model

@@ -42,6 +42,9 @@ def test_promotion_and_rollback_reach_a_running_processor(sqlite_store, tmp_path
     assert "mix models" not in cli("rates").stdout
     with pytest.raises(MarqabError, match="nothing to roll back"):
         promotion.roll_back(sqlite_store)
+    sqlite_store.settings.model = str(BUNDLED)
+    with pytest.raises(MarqabError, match="MARQAB_MODEL overrides"):
+        promotion.roll_back(sqlite_store)
 
 
 def test_an_interrupted_rescore_resumes(store, processor):

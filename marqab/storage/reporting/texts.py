@@ -21,9 +21,12 @@ report_texts = Table(
 
 def list_texts(store: Store) -> dict[str, str]:
     with store.read() as connection:
-        return dict(
-            sorted((row.title, row.text) for row in connection.execute(select(report_texts)))
-        )
+        return dict(sorted(map(tuple, connection.execute(select(report_texts)))))
+
+
+def saved_text(store: Store, title: str) -> str:
+    """Empty if there is none. The title may be spaced in any way, as when it was saved."""
+    return list_texts(store).get(" ".join(title.split()), "")
 
 
 def save_text(store: Store, title: str, text: str, previous: str | None = None) -> str:

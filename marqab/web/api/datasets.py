@@ -29,9 +29,6 @@ def remove_dataset(
     """Remove the posts that its files added. Incidents, and posts that another source has, stay."""
     if runtime.uploads.is_importing():
         raise MarqabError("A file is being imported; wait for it, or cancel it.")
-    if number is None:
-        undone = datasets.remove_dataset(runtime.store, name)
-    else:
-        undone = datasets.undo_import(runtime.store, name, number)
+    undone = datasets.remove_dataset(runtime.store, name, number)
     audit("import.undo", name, posts=undone.removed)
     return undone

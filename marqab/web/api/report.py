@@ -65,7 +65,7 @@ BriefDep = Annotated[Brief, Depends(_brief)]
 
 
 def document_for(request: Request, brief: Brief, sections: list[str], title: str) -> Document:
-    text = texts.list_texts(brief.view.store).get(title, "")
+    text = texts.saved_text(brief.view.store, title)
     # A page has a banner of its own for the demo.
     synthetic = not brief.linked and getattr(request.app.state, "synthetic", False)
     return compose.compose(brief, sections, title, text, synthetic)

@@ -56,11 +56,15 @@ class Chosen(BaseModel, extra="forbid"):
     subjects: list[Line] = []
     platforms: list[Line] = []
     dialects: list[Line] = []
+    languages: list[Line] = []
     scripts: list[Line] = []
     models: list[Line] = []
     categories: list[Line] = []
+    groups: list[Line] = []
+    kept: list[Line] = []
     labels: list[Line] = []
     search: str | None = None
+    thread_id: str | None = None
     since: Line = ""
     until: Line = ""
 

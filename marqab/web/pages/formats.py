@@ -42,10 +42,9 @@ class Formats:
             return GAP
         smallest = 10.0**-digits
         # A few posts among very many must not read as none.
-        rare = 0 < share * 100 < smallest / 2
-        return (
-            "<" * rare + self.number(smallest if rare else share * 100, digits) + self._percent_sign
-        )
+        if 0 < share * 100 < smallest / 2:
+            return f"<{self.number(smallest, digits)}{self._percent_sign}"
+        return self.number(share * 100, digits) + self._percent_sign
 
     def interval(self, low: float, high: float) -> str:
         return f"{self.number(low * 100, 1)}–{self.percent(high)}"
@@ -76,17 +75,14 @@ class Formats:
     def from_time(self, context: Context, moment: datetime) -> str:
         """The start of a period: a date alone, if it begins with that day."""
         local = moment.astimezone(ZoneInfo(context["tz"]))
-        return self.day(local) if _starts_day(local) else self.when(context, moment)
+        return self.day(local) if starts_day(local) else self.when(context, moment)
 
     @pass_context
     def to_time(self, context: Context, moment: datetime) -> str:
         """The end of a period: its last day, if it takes in the whole of that."""
         local = moment.astimezone(ZoneInfo(context["tz"]))
-        return (
-            self.day(local - timedelta(days=1))
-            if _starts_day(local)
-            else self.when(context, moment)
-        )
+        last_day = local - timedelta(days=1)
+        return self.day(last_day) if starts_day(local) else self.when(context, moment)
 
     @pass_context
     def value_name(self, context: Context, value: str, facet: str) -> str:
@@ -134,7 +130,7 @@ def browser(user_agent: str) -> str:
     return " · ".join(filter(None, found)) or user_agent
 
 
-def _starts_day(local: datetime) -> bool:
+def starts_day(local: datetime) -> bool:
     # Where summer time begins at midnight, a day starts at one.
     before = (local.astimezone(UTC) - timedelta(microseconds=1)).astimezone(local.tzinfo)
     return before.date() != local.date()

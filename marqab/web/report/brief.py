@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import datetime, time
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +19,7 @@ from marqab.storage.reporting.examples import Example, list_examples
 from marqab.translation import Message, translate
 from marqab.web.pages.charts import Trend
 from marqab.web.pages.figures import headline_figures
-from marqab.web.pages.formats import GAP, Formats
+from marqab.web.pages.formats import GAP, Formats, starts_day
 from marqab.web.pages.links import url
 from marqab.web.pages.post_text import direction
 from marqab.web.pages.view import View
@@ -180,8 +180,9 @@ class Brief:
         return self.formats.day(moment.astimezone(self.view.zone))
 
     def moment(self, moment: datetime | None) -> str:
-        clock = f"، {moment.astimezone(self.view.zone):%H:%M}" if moment else ""
-        return self.day(moment) + (clock if self.language == "ar" else clock.lstrip("،"))
+        gap = "، " if self.language == "ar" else " "
+        clock = f"{gap}{moment.astimezone(self.view.zone):%H:%M}" if moment else ""
+        return self.day(moment) + clock
 
     def between(self, first: datetime | None, last: datetime | None) -> str:
         if first and last and self.day(first) == self.day(last) and first != last:
@@ -190,7 +191,7 @@ class Brief:
 
     def period(self, start: datetime, end: datetime) -> str:
         """Whole days are named as people name them: the last is included."""
-        if any(edge.astimezone(self.view.zone).time() != time() for edge in (start, end)):
+        if not all(starts_day(edge.astimezone(self.view.zone)) for edge in (start, end)):
             return self.between(start, end)
         return self.span(self.day(start), self.day(end - MICROSECOND))
 
