@@ -54,6 +54,9 @@ FACETS = (
     KEPT := Facet("where", "kept", "", "Only this value of a kept column, as region=Beirut."),
     LABEL := Facet(N_("label"), "labels", "", "Only this label, as hate, identity or violence."),
 )
+# What an address calls each field of `Filters`.
+PARAMETER_OF = {facet.field: facet.name for facet in FACETS}
+PARAMETER_OF |= {"search": "q", "thread_id": "thread", "since": "since", "until": "until"}
 SPLITS = {facet.name: facet for facet in FACETS if facet.column}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from marqab.errors import MarqabError, require_extra
-from marqab.facets import FACETS, STEPS, kept_entry
+from marqab.facets import FACETS, PARAMETER_OF, STEPS, kept_entry
 from marqab.jobs.exporting import as_table
 from marqab.jobs.rates import RateReport, flattened
 from marqab.settings import Settings, load_settings
@@ -22,13 +22,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 # A filter goes by its name on the command line or in the API.
-_FIELDS = {name: facet.field for facet in FACETS for name in (facet.name, facet.field)} | {
-    "search": "search",
-    "q": "search",
-    "thread": "thread_id",
-    "since": "since",
-    "until": "until",
-}
+_FIELDS = {name: field for field, own in PARAMETER_OF.items() for name in (field, own)}
 _TIMES = ("created_at", "edited_at", "start", "end", "first", "last")
 _DTYPES = {int: "Int64", float: "float64"}
 

@@ -56,8 +56,8 @@ def translate(language: str, message: str) -> str:
     return f"\u200f{shown}" if language == "ar" and shown.startswith("\u2068") else shown
 
 
-def pack(message: str) -> str:
-    """For a database column or the network, so that `unpack` can still translate it."""
+def pack_message(message: str) -> str:
+    """For a database column or the network, so that `unpack_message` can still translate it."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, Message):
@@ -70,8 +70,8 @@ def pack(message: str) -> str:
     return json.dumps(plain(message), ensure_ascii=False, default=str)
 
 
-def unpack(text: str) -> str:
-    """What `pack` was given. Text that was stored as plain words stays so."""
+def unpack_message(text: str) -> str:
+    """What `pack_message` was given. Text that was stored as plain words stays so."""
 
     def revive(item: dict[str, Any]) -> Any:
         if item.keys() != {"id", "cli", "values"}:

@@ -39,10 +39,8 @@ class Evaluator:
         if moved:
             rules = active_rules(self._store, PostRule)
             with self._store.read() as connection:
-                after, wanted = (
-                    self._cursor.position(connection, now),
-                    [r.candidates() for r in rules],
-                )
+                after = self._cursor.position(connection, now)
+                wanted = [rule.candidates() for rule in rules]
                 posts, last = live_arrivals(connection, after, _BATCHES, wanted)
                 memberships = read_memberships(connection) if posts else {}
             signs = [sign for rule in rules for sign in rule.signs(posts, memberships, now)]

@@ -23,22 +23,9 @@ app = typer.Typer(
 )
 # In the order of `--help`.
 for name in (
-    *(
-        "serve",
-        "demo",
-        "collect",
-        "files",
-        "datasets",
-        "rates",
-        "posts",
-        "stories",
-        "report",
-        "incidents",
-        "erasure",
-        "store",
-        "backup",
-    ),
-    *("accounts", "subjects", "groups", "alerts", "review", "model", "compare", "operate"),
+    *("serve", "demo", "collect", "files", "datasets", "rates", "posts", "stories", "report"),
+    *("incidents", "erasure", "store", "backup", "accounts", "subjects", "groups", "alerts"),
+    *("review", "model", "compare", "operate"),
 ):
     app.add_typer(import_module(f"marqab.cli.{name}").app)
 

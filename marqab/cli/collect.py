@@ -2,9 +2,8 @@
 
 import json
 import signal
-import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
 from enum import StrEnum
@@ -14,8 +13,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from marqab.cli import watch as watch_commands
+from marqab.cli.collect_output import (
+    coverage_in_words,
+    coverage_share,
+    print_visits,
+    run_with_progress,
+    status_line,
+)
 from marqab.cli.common import TableOrJson, opened_store
-from marqab.cli.output import print_json, print_table, printable, say
+from marqab.cli.output import print_table, printable, say
 from marqab.cli.watch import Platform
 from marqab.crawlers.registry import BROWSERS, PLATFORMS
 from marqab.errors import MarqabError
@@ -23,7 +29,6 @@ from marqab.errors import MarqabError
 if TYPE_CHECKING:
     from marqab.crawlers.target import Target
     from marqab.crawlers.visit import Report
-    from marqab.jobs.collecting import Collection
 
 app = typer.Typer()
 app.add_typer(watch_commands.app, name="watch")
@@ -71,18 +76,18 @@ def browse(
         store = stack.enter_context(opened_store(create=True))
         sink = stack.enter_context(closing(open_sink(store.settings, store)))
         stop = stack.enter_context(_stop_on_signal())
-        show = stack.enter_context(
-            _status("Open a public page or thread. Close the window to finish.")
-        )
+        hint = "Open a public page or thread. Close the window to finish."
+        show = stack.enter_context(status_line(hint))
         for posts, threads in browsing.browse(store, sink, platform, address, watch, stop):
-            show(f"Stored {posts} posts. {_coverage(list(threads.values())) if threads else ''}")
+            coverage = coverage_in_words(list(threads.values())) if threads else ""
+            show(f"Stored {posts} posts. {coverage}")
     if threads:
         rows = [
-            asdict(report) | {"coverage": _share(report.collected, report.advertised)}
+            asdict(report) | {"coverage": coverage_share(report.collected, report.advertised)}
             for report in threads.values()
         ]
         print_table(rows, ("thread_id", "collected", "advertised", "coverage"))
-        print(_coverage(list(threads.values())))
+        print(coverage_in_words(list(threads.values())))
     print(f"Stored {posts} posts.")
 
 
@@ -164,13 +169,13 @@ def _once(target: "Target", record: Path | None, format: str, **options: Any) ->
             record.touch(0o600)
             options["recorder"] = Recorder(stack.enter_context(record.open("w", encoding="utf-8")))
         stop = stack.enter_context(_stop_on_signal())
-        visits = _with_progress(Collection(store, sink, target, stop=stop, **options))
+        visits = run_with_progress(Collection(store, sink, target, stop=stop, **options))
     ignored = dict.fromkeys(name for _, report in visits for name in report.ignored)
     if record and ignored:
         say(
             f"These responses were ignored, and only their shape is recorded: {', '.join(ignored)}."
         )
-    _present(visits, format)
+    print_visits(visits, format)
 
 
 @contextmanager
@@ -187,83 +192,6 @@ def _stop_on_signal() -> Iterator[threading.Event]:
         for name in (signal.SIGINT, signal.SIGTERM):
             handlers.callback(signal.signal, name, signal.signal(name, on_signal))
         yield stop
-
-
-@contextmanager
-def _status(first: str) -> Iterator[Callable[[str], None]]:
-    """One line that is rewritten in a terminal, and a line each time elsewhere."""
-    from rich.console import Console
-    from rich.text import Text
-
-    with Console(stderr=True).status(first) as status:
-        yield (lambda text: status.update(Text(text))) if sys.stderr.isatty() else say
-
-
-def _with_progress(collection: "Collection") -> list[tuple["Target", "Report"]]:
-    visits: list[tuple[Target, Report]] = []
-    with _status("Opening") as show:
-        collection.on_progress = lambda report: show(_progress(report, len(visits)))
-        collection.on_wait = lambda until: show(f"Rate limit: waiting until {until:%H:%M} UTC.")
-        for visit in collection.run():
-            visits.append(visit)
-    return visits
-
-
-def _progress(report: "Report", number: int) -> str:
-    if not report.thread_id:
-        return f"Listed {report.posts} posts"
-    total = "" if report.advertised is None else f" of {report.advertised}"
-    return f"Thread {max(number, 1)}: {report.collected}{total} comments"
-
-
-def _coverage(threads: list["Report"]) -> str:
-    """Threads that advertise no count stay out of the share, or they would hide what was missed."""
-    counted = [thread for thread in threads if thread.advertised is not None]
-    got = sum(min(thread.collected, thread.advertised or 0) for thread in counted)
-    shown = sum(thread.advertised or 0 for thread in counted)
-    others = sum(thread.collected for thread in threads if thread.advertised is None)
-    if not counted:
-        return f"Collected {others} comments; no count was advertised."
-    rest = f", and {others} where no count was advertised" if others else ""
-    return f"Collected {got} of {shown} advertised comments{_share(got, shown, ' ({})')}{rest}."
-
-
-def _present(visits: list[tuple["Target", "Report"]], format: str) -> None:
-    rows = [_row(target, report) for target, report in visits]
-    if format == "json":
-        print_json(rows)
-    elif any(report.posts for _, report in visits):
-        print_table(rows, ("url", "posts", "collected", "advertised", "coverage", "outcome"))
-        threads = [report for _, report in visits if report.thread_id]
-        print(_coverage(threads))
-    notes = {row["outcome"]: f"{row['message']} {row['advice']}".strip() for row in rows}
-    # One deleted post in a list is not the command's failure.
-    minor = ("gone", "refused") if visits[0][1].outcome.ok else ()
-    failure = next(
-        (r.outcome for _, r in visits if not r.outcome.ok and r.outcome not in minor), ""
-    )
-    for outcome, note in notes.items():
-        if note and outcome != failure:
-            say(note)
-    if failure:
-        raise MarqabError(f"{failure}: {notes[failure]}")
-
-
-def _row(target: "Target", report: "Report") -> dict[str, Any]:
-    names = ("outcome", "message", "thread_id", "posts", "requests", "gaps", "ordering", "sections")
-    row = {"platform": target.platform, "url": target.url}
-    row |= {name: getattr(report, name) for name in (*names, "ignored", "official")}
-    return row | {
-        "advice": report.outcome.advice(target.platform),
-        "advertised": report.advertised,
-        "collected": report.collected if report.thread_id else None,
-        "coverage": _share(report.collected, report.advertised) or None,
-    }
-
-
-def _share(collected: int, advertised: int | None, form: str = "{}") -> str:
-    # Rounded down, so that 100% means all.
-    return form.format(f"{min(100, 100 * collected // advertised)}%") if advertised else ""
 
 
 def _replay(path: Path) -> None:

@@ -39,9 +39,8 @@ class GraphApi(JsonApi):
     def failure(self, found: list[Any], response: httpx.Response) -> PlatformError | None:
         status, code = response.status_code, count_at(found, 0, "error", "code")
         if code is None:
-            return (
-                http_error(Outcome.UNAVAILABLE, self.title, status, None) if status >= 400 else None
-            )
+            failed = http_error(Outcome.UNAVAILABLE, self.title, status, None)
+            return failed if status >= 400 else None
         subcode = count_at(found, 0, "error", "error_subcode")
         reason = f"{code}/{subcode}" if subcode else code
         if code in (102, 190):
@@ -56,20 +55,12 @@ class GraphApi(JsonApi):
             )
         if code in _THROTTLED:
             usage = walk(documents(response.headers.get("x-business-use-case-usage", "")))
-            wait = max(
-                (count_at(each, "estimated_time_to_regain_access") or 0 for each in usage),
-                default=0,
-            )
-            return coded_error(
-                Outcome.RATE_LIMIT,
-                self.title,
-                reason,
-                now() + timedelta(minutes=wait) if wait else None,
-            )
+            waits = (count_at(each, "estimated_time_to_regain_access") or 0 for each in usage)
+            until = now() + timedelta(minutes=wait) if (wait := max(waits, default=0)) else None
+            return coded_error(Outcome.RATE_LIMIT, self.title, reason, until)
         if code == _BAD_REQUEST:
-            return coded_error(
-                Outcome.GONE if subcode == _MISSING else Outcome.FORMAT_CHANGED, self.title, reason
-            )
+            outcome = Outcome.GONE if subcode == _MISSING else Outcome.FORMAT_CHANGED
+            return coded_error(outcome, self.title, reason)
         return coded_error(Outcome.UNAVAILABLE, self.title, reason)
 
     def next_page(self, page: Node) -> str | None:

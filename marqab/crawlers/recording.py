@@ -25,17 +25,8 @@ VERSION = 1
 _STRUCTURE = {
     *("__typename", "type", "kind", "entryType", "itemType", "cursorType", "conversationSection"),
     *("intent_token", "count_reduced", "created_at", "publishedAt", "updatedAt"),
-    *(
-        "created_time",
-        "timestamp",
-        "visibility",
-        "path",
-        "reason",
-        "likeCountNotliked",
-        "replyCount",
-        "commentCount",
-        "likeCount",
-    ),
+    *("created_time", "timestamp", "visibility", "path", "reason"),
+    *("likeCountNotliked", "replyCount", "commentCount", "likeCount"),
 }
 _TEXT = {"full_text", "textOriginal", "content"}
 # These keys hold other things too, so they are kept only where a post has that very text.

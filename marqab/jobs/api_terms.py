@@ -27,7 +27,7 @@ EVERY_SECONDS = 3600
 _BETWEEN_PASSES = timedelta(hours=23)
 # 50 is the most ids that both APIs take at once.
 _LOOKED_UP, _CLEARED = 50, 2000
-# These mend themselves, so they never count towards giving up.
+# Temporary failures, which never lead to a post being cleared.
 _PASSING = (Outcome.UNAVAILABLE, Outcome.INTERRUPTED, Outcome.RATE_LIMIT, Outcome.QUOTA)
 # A missing or refused key is reported on this many days before any post is given up, even on a
 # laptop that was off until its posts were overdue.
@@ -90,7 +90,7 @@ def _to_clear(store: Store, http: Http, visit: Visit) -> set[str]:
         store.set_state(f"looked up {platform}", now().isoformat())
     if not http.kept_for:
         return gone
-    # A pass is a day from the next, and the limit must not fall between them.
+    # A day early, as the next check is a day away and would come after the limit.
     overdue = api_posts.unchecked_since(store, platform, now() - http.kept_for + _BETWEEN_PASSES)
     if failure and failure.outcome in _PASSING:
         return overdue & gone

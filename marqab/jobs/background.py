@@ -13,7 +13,7 @@ from sqlalchemy.exc import OperationalError
 from marqab.errors import MarqabError
 from marqab.storage.store import Store, get_state, set_state
 from marqab.stream.logs import kind_of
-from marqab.translation import Message, pack, unpack
+from marqab.translation import Message, pack_message, unpack_message
 
 BEAT_SECONDS = 1.0
 # With no sign of life for this long, the process that ran the work has ended.
@@ -89,19 +89,17 @@ def _run(task: BackgroundTask, work: Callable[[OnProgress], object], stop: threa
         task.state, task.problem = "failed", error.message
     except Exception as error:
         log.exception("%s failed: %s", task.action, kind_of(error))
-        task.state, task.problem = (
-            "failed",
-            Message("Something went wrong; the server's log says what."),
-        )
+        task.problem = Message("Something went wrong; the server's log says what.")
+        task.state = "failed"
 
 
 def _stored(task: BackgroundTask) -> dict[str, Any]:
-    return asdict(task) | {"problem": pack(task.problem), "beat": time.time()}
+    return asdict(task) | {"problem": pack_message(task.problem), "beat": time.time()}
 
 
 def _revived(stored: dict[str, Any] | None) -> BackgroundTask | None:
     if stored is None:
         return None
     is_silent = time.time() - stored.pop("beat") > SILENCE_SECONDS
-    task = replace(BackgroundTask(**stored), problem=unpack(stored["problem"]))
+    task = replace(BackgroundTask(**stored), problem=unpack_message(stored["problem"]))
     return replace(task, state="stopped") if is_silent and task.state == "running" else task

@@ -147,10 +147,8 @@ class _Doctor:
             return "note", f"Missing posts: {', '.join(losing)}; `marqab watch list` says why."
         kept_for = (http := PLATFORMS[platform].http) and http.kept_for
         if self.store and kept_for and unchecked_since(self.store, platform, now() - kept_for):
-            return (
-                "note",
-                "Its terms require a check of stored posts: run `marqab collect --watches`.",
-            )
+            cure = "run `marqab collect --watches`"
+            return "note", f"Its terms require a check of stored posts: {cure}."
         return self._access(platform)
 
     def _access(self, platform: str) -> Verdict:
@@ -165,10 +163,8 @@ class _Doctor:
         if http and http.key and not http.has_key(self.settings):
             return "note", f"No API key: set MARQAB_{http.key.upper()} to collect it."
         if http and http.cap and self.store:
-            spent, cap = (
-                posts_bought(self.store, platform) * http.price,
-                getattr(self.settings, http.cap),
-            )
+            spent = posts_bought(self.store, platform) * http.price
+            cap = getattr(self.settings, http.cap)
             return "ok", f"The official API; ${spent:.2f} of this month's ${cap:g} is spent."
         return "ok", "Needs no sign-in."
 

@@ -6,7 +6,7 @@ from typing import IO
 from marqab.errors import MarqabError
 from marqab.files.output.bundles import Record, write_bundle
 from marqab.storage.query.posts import StoredPost, get_post, thread_posts
-from marqab.storage.review.decisions import decisions_for, reviews_of
+from marqab.storage.review.decisions import reviews_of
 from marqab.storage.review.incidents import incidents_of, post_pk
 from marqab.storage.store import Store
 
@@ -36,7 +36,6 @@ def _record(store: Store, pk: int) -> Record:
     with store.read() as connection:
         incident = incidents_of(connection, [pk]).get(pk)
         reviews = reviews_of(connection, [pk]).get(pk, [])
-        decision = decisions_for(connection, [pk]).get(pk)
     return {
         "post": {
             name: value for name, value in post.items() if name not in ("pk", "live", "versions")
@@ -45,7 +44,7 @@ def _record(store: Store, pk: int) -> Record:
         "ancestors": _ancestors(post, thread),
         "thread": [{name: member[name] for name in _CONTEXT} for member in map(dict, thread)],
         "reviews": reviews,
-        "decision": decision,
+        "decision": post["decision"],
         "incident": incident and {n: incident[n] for n in ("status", "opened_at", "notes")},
     }
 

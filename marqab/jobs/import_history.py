@@ -29,7 +29,7 @@ def name_to_store(store: Store, file: str) -> str:
 
 
 class History:
-    """Making one settles the file's dataset. Rows are known by their place among its posts."""
+    """Creating it chooses the file's dataset. A `place` counts only the rows that are posts."""
 
     def __init__(self, store: Store, found: Survey, file: str, chosen: str | None) -> None:
         self._store, self._file, self._rows = store, name_to_store(store, file), found.fingerprints
@@ -56,7 +56,7 @@ class History:
             dataset_for(store, found.digests, stem, chosen) if len(self._rows) else Dataset("")
         )
         self.dataset = self._dataset.name
-        # Its new rows must not take the ids that the dataset's rows had before they moved down.
+        # In a renumbered sheet, a new row's number may be the id of an older, stored row.
         self.ignores_ids = self.twins.is_renumbered and self.dataset in known
 
     def twin_of(self, place: int) -> PostKey | None:
@@ -102,10 +102,9 @@ class History:
         at = [place - places.start for place in posts]
         rows["key"][at] = np.array([records.key_digest(*p.key) for p in posts.values()], np.uint64)
         rows["added"][at] = [post.key in new for post in posts.values()]
-        imported = self._imported
-        rows["added"] |= imported.searchsorted(rows["key"], "right") > imported.searchsorted(
-            rows["key"]
-        )
+        # As `np.isin`, which would sort every imported key again for each batch.
+        imported, keys = self._imported, rows["key"]
+        rows["added"] |= imported.searchsorted(keys, "right") > imported.searchsorted(keys)
         return rows
 
     def record(

@@ -76,10 +76,8 @@ def _send(
     progress: Callable[[int, int], None],
 ) -> None:
     questions, done, failures = questions_of(project), 0, 0
-    told, schema = (
-        prompt.instructions(questions, project.guideline),
-        prompt.answer_schema(questions),
-    )
+    told = prompt.instructions(questions, project.guideline)
+    schema = prompt.answer_schema(questions)
 
     def wait(seconds: float) -> None:
         for _ in range(round(seconds)):
@@ -95,9 +93,8 @@ def _send(
                 still_there = model_items(connection, model, planned.id)
             for item in _waiting(still_there):
                 replies = (chat.ask(told, _message(item), schema) for _ in range(_ASKS))
-                answers = next(
-                    filter(None, (prompt.read_reply(questions, r) for r in replies)), None
-                )
+                read = (prompt.read_reply(questions, reply) for reply in replies)
+                answers = next(filter(None, read), None)
                 save_answers(store, model, item, answers)
                 failures = 0 if answers else failures + (not item.asked)
             if failures == MOST_FAILURES:

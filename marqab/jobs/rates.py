@@ -20,7 +20,7 @@ from marqab.stream.used_cards import used_cards
 
 _MEASURED = {"dialect": DIALECTS, "script": ("arabic", "arabizi"), "language": ASSESSED_LANGUAGES}
 MEASURED_KINDS = ("all", *(name for names in _MEASURED.values() for name in names))
-# That release noted no cards in the store, so its own card stands for any model that has none.
+# Version 0.1.0 stored no cards, so any model that has none is taken to be that version's.
 _FIRST_RELEASE = ModelCard(
     "", "ngram", [], {"hate": ["arabic", "egyptian", "gulf", "levantine", "msa", "unsure"]}
 )

@@ -25,7 +25,7 @@ from marqab.jobs.scheduler import RefusedError
 from marqab.post import Capture
 from marqab.pseudonyms import Pseudonymiser
 from marqab.settings import Settings
-from marqab.translation import pack
+from marqab.translation import pack_message
 
 RETRY_SECONDS = (1, 2, 5, 10, 20, 30, 30, 30)
 # Under the server's limit on a request's size.
@@ -88,7 +88,7 @@ class RemoteDesk:
             self._post(f"/leases/{lease}/posts", {"posts": list(masked), "official": official})
 
     def finish(self, lease: str, requests: int, report: Report) -> None:
-        report = replace(report, message=pack(report.message))
+        report = replace(report, message=pack_message(report.message))
         self._post(f"/leases/{lease}/finish", {"requests": requests, "report": report})
 
     def close(self) -> None:

@@ -133,7 +133,7 @@ class Worker(threading.Thread):
         return True
 
     def _give_way(self, waiting: "Lease") -> None:
-        """Let each other watch make as many requests as a long visit has, which keeps its place."""
+        """Pause a long visit, with its page open, while other watches have a turn as long."""
         spent = Counter[str]()
         while waiting.depth < _MOST_WAITING_VISITS and max(spent.values(), default=0) < GRANT:
             waiting.await_grant()

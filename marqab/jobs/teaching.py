@@ -15,7 +15,7 @@ from marqab.storage.groups import added_spellings
 from marqab.storage.query.filters import Filters
 from marqab.storage.store import Store
 from marqab.stream.process import CurrentClassifier
-from marqab.translation import pack, unpack
+from marqab.translation import pack_message, unpack_message
 
 if TYPE_CHECKING:
     from marqab.classifiers.classifier import Classifier
@@ -118,14 +118,16 @@ def _compare(store: Store, folder: str) -> None:
     outcome = contest(current, _classifier(store, folder), team_labels(store))
     models = {"name": load_card(folder).name, "folder": folder, "against": current.name}
     found = {"rows": outcome.rows, "table": outcome.table, "verdict": outcome.verdict}
-    store.set_state(_CANDIDATE, models | found | {"objection": pack(outcome.objection or "")})
+    store.set_state(
+        _CANDIDATE, models | found | {"objection": pack_message(outcome.objection or "")}
+    )
 
 
 def _candidate(store: Store) -> dict[str, Any] | None:
     saved = store.get_state(_CANDIDATE)
     if not (saved and Path(saved["folder"]).is_dir()):
         return None
-    return saved | {"objection": unpack(saved["objection"])}
+    return saved | {"objection": unpack_message(saved["objection"])}
 
 
 def _required_candidate(store: Store) -> dict[str, Any]:

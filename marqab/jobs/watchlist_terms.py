@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from marqab.alerts.detection.terms import Terms
+from marqab.alerts.detection.terms import Watchlist
 from marqab.errors import MarqabError
 from marqab.review.lexicon import Term
 from marqab.storage.review.sampling import ordinary_texts
@@ -26,7 +26,7 @@ def fit_for_watchlist(
     """
     decided = {*inside, *outside}
     ordinary = [text for text in ordinary_texts(store, ORDINARY_POSTS) if text not in decided]
-    watchlist = Terms(tuple(term.term for term in terms))
+    watchlist = Watchlist(tuple(term.term for term in terms))
     ours, theirs, usual = (
         Counter(term for found in watchlist.find(texts) for term in found)
         for texts in (inside, outside, ordinary)

@@ -53,7 +53,6 @@ _VIOLENCE = Question(
     only_if="offensive",
 )
 _FLAGS = {
-    "offensive": ("Is it offensive?", "Any insult, obscenity, threat or hate."),
     "vulgar": ("Is it vulgar?", "Obscene or sexual words, whether or not aimed at anyone."),
     "sarcasm": ("Is it sarcastic?", "Means the opposite of what it says, in order to mock."),
     "humour": ("Is it a joke?", "Meant to amuse, whether or not it does."),
@@ -72,12 +71,12 @@ _CHOICES = {
 # In the order in which they are asked: a question comes after those that it depends on.
 _LABEL_SET = [
     _CLASS,
-    *(Question(key, ask, guideline=rule) for key, (ask, rule) in list(_FLAGS.items())[:1]),
+    Question("offensive", "Is it offensive?", guideline="Any insult, obscenity, threat or hate."),
     Question("hate", "Is it hate?", guideline=HATE_DEFINITION, only_if="offensive"),
     _CATEGORIES,
     _GROUPS,
     _VIOLENCE,
-    *(Question(key, ask, guideline=rule) for key, (ask, rule) in list(_FLAGS.items())[1:]),
+    *(Question(key, ask, guideline=rule) for key, (ask, rule) in _FLAGS.items()),
     *(
         Question(
             key, ask, CHOICES[key], guideline=rule, only_if="offensive" if key == "target" else None

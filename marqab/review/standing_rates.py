@@ -103,7 +103,7 @@ def _weighted(made: Sequence[Any], served: Sequence[Any]) -> Iterator[_Weighted]
     for draw, group in groupby(served, lambda item: by_id[item.draw]):
         items = list(group)
         end = max((n + 1 for n, item in enumerate(items) if item.standing != OPEN), default=0)
-        # Which posts wait on somebody's desk is a matter of chance.
+        # Items that a reviewer still holds are left out, which biases nothing.
         reached = [item for item in items[:end] if item.standing != OPEN or not item.in_hand]
         if reached:
             # Erased posts took their turns too. Left out, they would add to the others' weight.

@@ -156,10 +156,8 @@ class Uploads:
             upload.option = error.option if isinstance(error, FileError) else None
         except Exception:
             log.exception("An import failed")
-            state, upload.error = (
-                "failed",
-                Message("The import stopped; the server's log says why."),
-            )
+            state = "failed"
+            upload.error = Message("The import stopped; the server's log says why.")
         path.unlink(missing_ok=True)
         with self._lock:
             upload.summary = None if upload.error and not summary.number else summary

@@ -82,27 +82,20 @@ def _read_sheet(data: bytes, name: str, sheet: str | None) -> Iterator[Entry]:
         raise _too_long(name)
     grid = list(map(_cells, rows))
     first = next((i for i, cells in enumerate(grid) if any(map(_TARGET.match, cells))), len(grid))
-    # JSON names its columns apart from its rows, which is the header at 0.
+    # JSON has no header row, so the names of its columns are the first candidate.
     headers = [_fields(cells) for cells in (reading.columns, *grid[:first])]
     start = max(
         range(len(headers)), key=lambda index: ("target" in headers[index], len(headers[index]))
     )
     fields = headers[start]
-    addresses = [
-        place
-        for cells in grid[first : first + 1]
-        for place, cell in enumerate(cells)
-        if _TARGET.match(cell)
-    ]
-    if addresses and fields.get("target") not in addresses:
-        named = fields.get("target")
-        # A column named for addresses may be empty in one row, or hold only the links' captions.
-        if named is None or not any(
-            _TARGET.match(cell) for cells in grid for cell in cells[named : named + 1]
-        ):
-            fields = {f: place for f, place in fields.items() if place != addresses[0]} | {
-                "target": addresses[0]
-            }
+    first_row = grid[first] if first < len(grid) else []
+    addresses = [place for place, cell in enumerate(first_row) if _TARGET.match(cell)]
+    # A column named for addresses may be empty in one row, or hold only the links' captions.
+    named = fields.get("target")
+    below = [] if named is None else [cell for cells in grid for cell in cells[named : named + 1]]
+    if addresses and not any(map(_TARGET.match, below)):
+        fields = {name: place for name, place in fields.items() if place != addresses[0]}
+        fields["target"] = addresses[0]
     for row, cells in zip(rows[start:], grid[start:], strict=True):
         if "target" in fields and (row.problem or any(cells)):
             yield place_in_file(reading.unit, row.place), _given(row, fields, cells)

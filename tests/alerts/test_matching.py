@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from marqab.alerts.detection.terms import Terms, has_letters
+from marqab.alerts.detection.terms import Watchlist, has_letters
 from marqab.copies import SIMILARITY, near_identical
 from marqab.shingles import SKETCH, Shingles
 
@@ -30,7 +30,7 @@ ODD = "الوةهبٮًـ aeZ1@$*#-_.()[]\\{}+?|^\n\u200d🐀ﷺ"
     ],
 )
 def test_a_term_is_found_through_its_spellings(term, text):
-    assert Terms((term, "سواه")).find([text]) == [(term,)]
+    assert Watchlist((term, "سواه")).find([text]) == [(term,)]
 
 
 @pytest.mark.parametrize(
@@ -46,17 +46,17 @@ def test_a_term_is_found_through_its_spellings(term, text):
     ],
 )
 def test_other_words_do_not_match(term, text):
-    assert Terms((term,)).find([text]) == [()]
+    assert Watchlist((term,)).find([text]) == [()]
 
 
 @given(st.text(ODD, min_size=1, max_size=12).filter(has_letters), st.text(ODD, max_size=40))
 def test_any_term_can_be_looked_for_in_any_text(term, text):
-    assert Terms((term,)).find([text]) in ([()], [(term,)])
+    assert Watchlist((term,)).find([text]) in ([()], [(term,)])
 
 
 @given(st.text("ابتثجحدرسصعفقكلمنهوية", min_size=2, max_size=8))
 def test_a_word_is_always_found_as_typed(word):
-    assert Terms((word,)).find([f"قال {word} ثم سكت"]) == [(word,)]
+    assert Watchlist((word,)).find([f"قال {word} ثم سكت"]) == [(word,)]
 
 
 def test_tweaked_copies_are_grouped_and_short_or_different_texts_are_not():

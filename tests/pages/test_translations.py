@@ -11,7 +11,16 @@ from marqab.crawlers.urls import parse_target
 from marqab.errors import MarqabError
 from marqab.jobs.importing import preview_file
 from marqab.labels import HATE_DEFINITION
-from marqab.translation import LANGUAGES, LOCALES, PLACEHOLDER, Message, at, pack, translate, unpack
+from marqab.translation import (
+    LANGUAGES,
+    LOCALES,
+    PLACEHOLDER,
+    Message,
+    at,
+    pack_message,
+    translate,
+    unpack_message,
+)
 from marqab.web.pages.render import STATIC, TEMPLATES, environment
 from tests.pages.messages import python_messages
 
@@ -59,12 +68,16 @@ def test_each_message_has_its_values_and_names_no_command_line_flag():
 def test_a_message_survives_storage_and_its_values_stay_text():
     limit = Message("Give at most {max_length} characters.", "See --name.", max_length="{place}")
     message = at("a.csv", MarqabError(limit).message)
-    for copy in (message, unpack(pack(message)), pickle.loads(pickle.dumps(message))):
+    for copy in (
+        message,
+        unpack_message(pack_message(message)),
+        pickle.loads(pickle.dumps(message)),
+    ):
         assert copy == "a.csv: Give at most {place} characters. See --name."
         assert translate("en", copy) == "a.csv: Give at most {place} characters."
         assert translate("fr", copy) == "a.csv\u00a0: Saisissez au plus {place} caractères."
     for plain in ("Stopped.", "12", '{"id": 1, "cli": 2, "values": 3}', "[" * 5000):
-        assert translate("ar", unpack(pack(plain))) == plain
+        assert translate("ar", unpack_message(pack_message(plain))) == plain
 
 
 def test_no_translation_outlives_its_english(used):

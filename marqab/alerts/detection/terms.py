@@ -29,7 +29,7 @@ def has_letters(term: str) -> bool:
     return bool(_words(term))
 
 
-class Terms:
+class Watchlist:
     """A term is a word or a phrase; with `*` at its end it matches whatever follows."""
 
     def __init__(self, terms: tuple[str, ...]) -> None:
@@ -43,7 +43,7 @@ class Terms:
         ]
 
 
-compiled_terms = lru_cache(maxsize=64)(Terms)
+compiled_terms = lru_cache(maxsize=64)(Watchlist)
 
 
 class _Index:

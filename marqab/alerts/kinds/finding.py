@@ -206,10 +206,8 @@ class RecomputedFinding(Finding, frozen=True, kw_only=True):
             onset, revised = new.onset, _extent(new) != _extent(self)
         else:
             # As the window moves on it sees less of an old event, which is no reason to revise it.
-            onset, revised = (
-                min(self.onset, new.onset),
-                new.last > self.last or new.count > self.count,
-            )
+            onset = min(self.onset, new.onset)
+            revised = new.last > self.last or new.count > self.count
         if not revised:
             return self
         # A watch that has been told of it must still hear of its end.

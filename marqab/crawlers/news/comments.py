@@ -47,25 +47,13 @@ _DATE = has_class(
 )
 # Hespress spells it so.
 _REACTIONS = has_class("comment-recat-number", "wpd-vote-result")
+# What a comment's markup holds besides its text.
 _ABOUT = " or ".join(
     (
-        *(
-            *_AUTHORS,
-            _TIMES,
-            _DATE,
-            _REACTIONS,
-            "self::script or self::style or self::form or self::time",
-        ),
-        has_class(
-            "comment-meta",
-            "comment-metadata",
-            "comment__meta",
-            "submitted",
-            "reply",
-            "comment-reply-link",
-            "links",
-            "says",
-        ),
+        *(*_AUTHORS, _TIMES, _DATE, _REACTIONS),
+        "self::script or self::style or self::form or self::time",
+        has_class("comment-meta", "comment-metadata", "comment__meta", "submitted"),
+        has_class("reply", "comment-reply-link", "links", "says"),
     )
 )
 # Other articles' comments, in a side panel.
@@ -164,14 +152,8 @@ def _comment(
     author, body = first_of(item, *_AUTHORS), first_of(item, *_BODIES)
     if author is not None and (name := first_of(author, has_property("name"))) is not None:
         author = name
-    comment = Comment(
-        "",
-        number,
-        parent,
-        _words(author),
-        _written(item, zone),
-        count_at(_words(first_of(item, _REACTIONS))),
-    )
+    reactions = count_at(_words(first_of(item, _REACTIONS)))
+    comment = Comment("", number, parent, _words(author), _written(item, zone), reactions)
     body = item if body is None else body
     if author is not None and _SAYS.fullmatch(author.tail or ""):
         author.tail = None
@@ -182,11 +164,9 @@ def _comment(
 
 
 def _words(element: HtmlElement | None) -> str:
-    return (
-        ""
-        if element is None
-        else " ".join((element.text_content() or element.get("content", "")).split())
-    )
+    if element is None:
+        return ""
+    return " ".join((element.text_content() or element.get("content", "")).split())
 
 
 def _written(item: HtmlElement, zone: str) -> datetime | None:

@@ -51,12 +51,9 @@ class NewsSites:
             self._read_article(visit, article)
 
     def _follow_front_page(self, visit: Visit, page: Page, front: Article) -> None:
-        named = (
-            [front.feed]
-            if front.feed
-            else lists.news_first(self._fetcher.sitemaps(visit, page.url))
-        )
-        if not (named and self._read_list(visit, self._fetcher.get(visit, named[0]))):
+        fetcher = self._fetcher
+        named = [front.feed] if front.feed else lists.news_first(fetcher.sitemaps(visit, page.url))
+        if not (named and self._read_list(visit, fetcher.get(visit, named[0]))):
             raise PlatformError(
                 Outcome.UNAVAILABLE if named or visit.target.kind == "list" else Outcome.REFUSED,
                 "That front page names no feed; give a feed, a sitemap or an article.",
@@ -120,27 +117,25 @@ class NewsSites:
 
     def _read_api(self, visit: Visit, article: Article, post: Capture) -> bool:
         """False if the site has no such API, or keeps it closed, as many do."""
-        if article.comments_api:
-            for number in range(1, _MOST_COMMENT_PAGES + 1):
-                page = self._api_page(
-                    visit, f"{article.comments_api}&per_page={_API_PAGE}&page={number}"
-                )
-                listed = documents(page.body.decode(errors="replace")) if page else []
-                if not (page and listed and isinstance(listed[0], list)):
-                    return False
-                comments = records.as_captures(
-                    records.from_wordpress(listed[0]), post.url or "", post.id
-                )
-                # The two can differ by a space, which must not look like an edit.
-                _keep(visit, [comment for comment in comments if comment.id not in visit.seen])
-                visit.note_newest(comments)
-                if (
-                    total := count_at(page.headers, "x-wp-total")
-                ) and total >= visit.report.collected:
-                    visit.report.advertised = max(total, article.advertised or 0)
-                pages = count_at(page.headers, "x-wp-totalpages")
-                if (number >= pages if pages else len(comments) < _API_PAGE) or visit.caught_up():
-                    return bool(comments)
+        if not article.comments_api:
+            return False
+        for number in range(1, _MOST_COMMENT_PAGES + 1):
+            address = f"{article.comments_api}&per_page={_API_PAGE}&page={number}"
+            page = self._api_page(visit, address)
+            listed = documents(page.body.decode(errors="replace")) if page else []
+            if not (page and listed and isinstance(listed[0], list)):
+                return False
+            found = records.from_wordpress(listed[0])
+            comments = records.as_captures(found, post.url or "", post.id)
+            # The page's text and the API's can differ by a space, which must not look like an edit.
+            _keep(visit, [comment for comment in comments if comment.id not in visit.seen])
+            visit.note_newest(comments)
+            total = count_at(page.headers, "x-wp-total")
+            if total and total >= visit.report.collected:
+                visit.report.advertised = max(total, article.advertised or 0)
+            pages = count_at(page.headers, "x-wp-totalpages")
+            if (number >= pages if pages else len(comments) < _API_PAGE) or visit.caught_up():
+                return bool(comments)
         return False
 
     def _api_page(self, visit: Visit, url: str) -> Page | None:
@@ -156,18 +151,14 @@ class NewsSites:
         waiting, read = list(article.comment_pages), set[str]()
         report = visit.report
         while waiting and len(read) < _MOST_COMMENT_PAGES:
-            if (
-                not report.whole
-                and report.advertised
-                and report.advertised - report.collected <= visit.known.shortfall
-            ):
+            missing = (report.advertised or 0) - report.collected
+            if not report.whole and report.advertised and missing <= visit.known.shortfall:
                 return
             link = waiting.pop()
             if link not in read and article_id(_COMMENT_PAGE.sub("", link)) == post.id:
                 read.add(link)
-                older = parse_article(
-                    self._fetcher.get(visit, link).markup, post.url or "", post.id
-                )
+                page = self._fetcher.get(visit, link)
+                older = parse_article(page.markup, post.url or "", post.id)
                 _keep(visit, older.comments)
                 waiting += older.comment_pages
 

@@ -191,13 +191,8 @@ class DateReader:
 
 def _tidy(value: Any) -> str:
     text = "" if value is None else unicodedata.normalize("NFKC", str(value)[:100])
-    return " ".join(
-        text.translate(_PLAIN)
-        .lower()
-        .replace("بتوقيت غرينتش", "gmt")
-        .replace("غرينتش", "gmt")
-        .split()
-    )
+    text = text.translate(_PLAIN).lower().replace("بتوقيت غرينتش", "gmt").replace("غرينتش", "gmt")
+    return " ".join(text.split())
 
 
 def _evident_order(match: re.Match[str]) -> str | None:
@@ -251,9 +246,8 @@ def _split_clock(text: str) -> tuple[time, str]:
         half, rest = stray[0], rest.replace(stray[0], " ", 1)
     hours = int(hour) % 12 + 12 * (half[0] in "pم") if half and int(hour) <= 12 else int(hour)
     micro = int(f"{fraction or 0:0<6}"[:6])
-    return time(
-        hours, int(minute), int(second or 0), micro, _zone(zone) if zone else None
-    ), rest.strip(" ,")
+    clock = time(hours, int(minute), int(second or 0), micro, _zone(zone) if zone else None)
+    return clock, rest.strip(" ,")
 
 
 @lru_cache(256)

@@ -165,12 +165,10 @@ class Keys:
         parts = (_content(capture), capture.author_id or "", capture.thread_id or "")
         digest = self._pseudonymiser.row_digest(*parts)
         prefix = f"{self._dataset}:" if capture.platform else ""
+        capture.platform = home
         while True:
             self._occurrences[digest] += 1
-            capture.platform, capture.id = (
-                home,
-                f"{prefix}{digest:016x}-{self._occurrences[digest]}",
-            )
+            capture.id = f"{prefix}{digest:016x}-{self._occurrences[digest]}"
             if key_digest(*capture.key) not in self._taken:
                 return
 

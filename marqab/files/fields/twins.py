@@ -94,6 +94,7 @@ class Twins:
         return {name for name, rows in self._doubts.items() if (self.keys[rows] == 0).any()}
 
     def _settle(self, earlier: Earlier, twin: Places) -> None:
+        """Accept the pairs that are surely the same posts, and note the others as doubts."""
         known = earlier.rows
         paired = twin >= 0
         share = paired.sum() / min(len(self._rows), len(known))
@@ -130,6 +131,7 @@ class Twins:
         twin[here[ours]] = there[others]
 
     def _is_overlap(self, paired: NDArray[np.bool_], share: float, known: int) -> bool:
+        """Whether one file lies within the other, or they share a run of different texts."""
         texts = self._rows["text"]
         if share == 1 and (known == len(texts) or len(np.unique(texts[paired])) > 1):
             return True

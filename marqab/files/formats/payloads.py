@@ -70,10 +70,8 @@ def read_posts(
 def read_page(text: Text, options: ReadOptions, saved_at: datetime) -> Reading:
     body = text.whole()
     if platform := detect_platform(body):
-        kind, expand = (
-            f"saved {PLATFORMS[platform].title} page",
-            partial(_payload, platform=platform),
-        )
+        kind = f"saved {PLATFORMS[platform].title} page"
+        expand = partial(_payload, platform=platform)
         return _reading(kind, [(1, body)], expand, options, saved_at)
     if _CONVERSATION.search(body):
         raise FileError(
@@ -95,13 +93,10 @@ def _reading(
             "it has no Facebook, X or YouTube posts; open the browser's network panel before "
             "loading the page, and save the HAR with content."
         )
+    empty = Message("It holds no posts: the page was empty, or they were deleted.")
+    columns = ["platform", "id", "created_at", "text"]
     return Reading(
-        kind=kind,
-        rows=chain(first, rows),
-        columns=["platform", "id", "created_at", "text"],
-        notes=[]
-        if first
-        else [Message("It holds no posts: the page was empty, or they were deleted.")],
+        kind=kind, rows=chain(first, rows), columns=columns, notes=[] if first else [empty]
     )
 
 
@@ -129,11 +124,8 @@ def _expanded(value: Any, expand: Expand, dates: DateReader) -> Captures:
 
 def _only_objects(found: Value) -> Value:
     place, value = found
-    return (
-        found
-        if isinstance(value, dict | RowError)
-        else (place, RowError("it is not a JSON object"))
-    )
+    is_object = isinstance(value, dict | RowError)
+    return found if is_object else (place, RowError("it is not a JSON object"))
 
 
 def _responses(values: Iterable[Value]) -> Iterator[Value]:

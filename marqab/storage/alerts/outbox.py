@@ -25,7 +25,7 @@ from marqab.post import now
 from marqab.storage.sql import upsert
 from marqab.storage.store import Store
 from marqab.storage.tables import CleanText, Id, Key, UtcTime, metadata
-from marqab.translation import pack, unpack
+from marqab.translation import pack_message, unpack_message
 
 Definition = dict[str, Any]
 
@@ -116,8 +116,8 @@ def channel_health(store: Store) -> dict[str, Health]:
         recipients = {row.channel: row.recipients for row in connection.execute(latest)}
         rows = connection.execute(select(outbox.c.channel, *figures).group_by(outbox.c.channel))
         return {
-            channel: Health(waiting, last, error and unpack(error), recipients.get(channel, {}))
-            for channel, waiting, last, error in rows
+            name: Health(waiting, last, error and unpack_message(error), recipients.get(name, {}))
+            for name, waiting, last, error in rows
         }
 
 
@@ -189,7 +189,7 @@ def mark_done(store: Store, id: int) -> None:
 
 
 def mark_failed(store: Store, id: int, error: str, retry_in: timedelta) -> None:
-    _change_pending(store, id, {"due_at": now() + retry_in, "error": pack(error)})
+    _change_pending(store, id, {"due_at": now() + retry_in, "error": pack_message(error)})
 
 
 def _change_pending(store: Store, id: int, values: Mapping[str, Any]) -> None:

@@ -3,7 +3,7 @@
 from sqlalchemy import Dialect, Text, TypeDecorator
 
 from marqab.storage.columns import clean
-from marqab.translation import pack, unpack
+from marqab.translation import pack_message, unpack_message
 
 
 class MessageText(TypeDecorator[str]):
@@ -13,7 +13,7 @@ class MessageText(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return None if value is None else clean(pack(value))
+        return None if value is None else clean(pack_message(value))
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
-        return None if value is None else unpack(value)
+        return None if value is None else unpack_message(value)

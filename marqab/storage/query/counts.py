@@ -27,6 +27,7 @@ from marqab.facets import Facet
 from marqab.storage.columns import SECOND, from_micros, micros
 from marqab.storage.query.filters import Filters, conditions, has_label, shared_conditions
 from marqab.storage.query.grouping import Key, keys_of
+from marqab.storage.query.spans import Piece, Shares, cover, stretches, to_read
 from marqab.storage.sql import among, fetch_raw, raw
 from marqab.storage.tables import posts, rollups
 from marqab.storage.tiers import (
@@ -50,10 +51,6 @@ _TIME = "posts.created_at"
 # Each stretch of posts takes a query. With more, it is quicker to read all the posts at once.
 _MOST_STRETCHES = 120
 
-# A start and a stop, in microseconds.
-Span = tuple[int, int]
-# The steps to which a span is added (1), or from which it is taken (-1).
-Shares = list[tuple[int, int]]
 # By model, with `None` for any other; then by `dialect`, `script` or `language`: the values on
 # which that model's hate label was never measured.
 Unmeasured = Mapping[str | None, Mapping[str, Sequence[str]]]
@@ -81,15 +78,6 @@ class Counts:
         self.numbers = tuple(map(add if sign > 0 else sub, self.numbers, numbers))
         size = numbers[_PLACES["posts"]] + numbers[_PLACES["unassessed"]]
         self.posts_by_model[model] = self.posts_by_model.get(model, 0) + sign * size
-
-
-class Piece(NamedTuple):
-    """A run of one tier's rows, or with no tier of posts, in microseconds, to add or take away."""
-
-    tier: Tier | None
-    start: int
-    stop: int
-    sign: int = 1
 
 
 class _Sum(NamedTuple):
@@ -156,25 +144,6 @@ def posts_around(connection: Connection, filters: Filters, dated: bool) -> int:
     return connection.scalar(query.where(days if dated else rollups.c.start == UNDATED)) or 0
 
 
-def cover(start: int, stop: int, tiers: Sequence[Tier], sign: int = 1) -> Iterator[Piece]:
-    """The fewest rows that add up to a period: Beirut's day is UTC's, plus and minus two hours."""
-    if start > stop:
-        start, stop, sign = stop, start, -sign
-    if start == stop:
-        return
-    if not tiers:
-        yield Piece(None, start, stop, sign)
-        return
-    tier, *finer = tiers
-    first, last = (_nearest(edge, tier.seconds * SECOND) for edge in (start, stop))
-    if first == last or 2 * (stop - start) <= tier.seconds * SECOND:
-        yield from cover(start, stop, finer, sign)
-        return
-    yield Piece(tier, first, last, sign)
-    yield from cover(start, first, finer, sign)
-    yield from cover(last, stop, finer, sign)
-
-
 def binned(seconds: int) -> ColumnElement[int]:
     """The start, in seconds, of the bin in which a post was written."""
     # Written out, as PostgreSQL cannot tell that two parameters make the same GROUP BY term.
@@ -211,9 +180,9 @@ class _Query:
         since, until = _period(self.filters)
         cut = [min(max(edge * SECOND, since), until) for edge in edges]
         tiers = _tiers_for(self.filters, self.by, longest=DAY) or _tiers_for(self.filters, self.by)
-        uses = _uses(cut, tiers)
-        if len(_stretches(uses[None])) > _MOST_STRETCHES:
-            uses = _uses(cut, [])
+        uses = to_read(cut, tiers)
+        if len(stretches(uses[None])) > _MOST_STRETCHES:
+            uses = to_read(cut, [])
         for tier, spans in uses.items():
             if tier:
                 steps = {start: own for (start, _), own in spans.items()}
@@ -221,7 +190,7 @@ class _Query:
                 for row in self._from_rollups(tier, period, by_start=True):
                     yield from _in_steps(row, steps[row.step * SECOND])
                 continue
-            for own in _stretches(spans):
+            for own in stretches(spans):
                 for row in self._from_posts(own):
                     yield from _in_steps(row, spans[own[row.step], own[row.step + 1]])
 
@@ -295,28 +264,6 @@ def _tiers_for(
     return sorted((t for t in usable if t.seconds <= longest), key=lambda tier: -tier.seconds)
 
 
-def _uses(edges: Sequence[int], tiers: Sequence[Tier]) -> dict[Tier | None, dict[Span, Shares]]:
-    """What to read for the steps between the edges. Two neighbours often need the same span."""
-    uses: dict[Tier | None, dict[Span, Shares]] = defaultdict(lambda: defaultdict(list))
-    for step, (low, high) in enumerate(pairwise(edges)):
-        for tier, start, stop, sign in cover(low, high, tiers):
-            length = tier.seconds * SECOND if tier else stop - start
-            for moment in range(start, stop, length):
-                uses[tier][moment, moment + length].append((step, sign))
-    return uses
-
-
-def _stretches(spans: Iterable[Span]) -> list[list[int]]:
-    """The edges of each run of spans that follow one another, which one query can read."""
-    found: list[list[int]] = []
-    for start, stop in sorted(spans):
-        if found and found[-1][-1] == start:
-            found[-1].append(stop)
-        else:
-            found.append([start, stop])
-    return found
-
-
 def _place(edges: Sequence[int]) -> ColumnElement[int]:
     """The number of the span between the edges in which a post was written."""
     place, tests = 0, []
@@ -338,7 +285,3 @@ def _period(filters: Filters) -> tuple[int, int]:
 
 def _between(filters: Filters, since: int, until: int) -> Filters:
     return replace(filters, since=from_micros(since), until=from_micros(until))
-
-
-def _nearest(moment: int, length: int) -> int:
-    return (moment + length // 2) // length * length

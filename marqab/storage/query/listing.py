@@ -198,7 +198,7 @@ def _places(connection: Connection, query: Select[Any]) -> list[Place]:
 
 
 def _parse(cursor: str | None) -> tuple[bool, Place | None]:
-    """Whether its place is among the posts that are sorted by their interactions, and the place."""
+    """Whether the cursor is in the part that is sorted by interactions, and its place."""
     if not cursor:
         return False, None
     if not (match := _CURSOR.fullmatch(cursor)):

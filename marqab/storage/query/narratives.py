@@ -36,7 +36,7 @@ from marqab.storage.query.terms import (
     kind_of,
 )
 from marqab.storage.query.themes import Cluster, clusters
-from marqab.storage.query.timeline import best_step, step_edges, time_span
+from marqab.storage.query.timeline import step_edges, step_for
 from marqab.storage.reporting.themes import list_themes
 from marqab.storage.sql import among, fetch_raw, raw
 from marqab.storage.store import Store
@@ -203,10 +203,7 @@ class Narratives:
 
     @cached_property
     def step(self) -> str:
-        filters = self._all
-        if not (span := time_span(self._store, filters)):
-            return "month"
-        return best_step(filters.since or span[0], filters.until or span[1], _MOST_STEPS)
+        return step_for(self._store, self._all, _MOST_STEPS)
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -248,7 +245,7 @@ class Narratives:
     def _allowed(
         self, markers: list[Marker], sampled: list[_Sampled], terms: Terms
     ) -> list[Marker]:
-        """The terms of one author, or of one pasted text, would quote it piece by piece."""
+        """To publish, drop names, and terms of so few authors or texts that they quote them."""
         if not self._to_publish:
             return markers
         authors: dict[str, set[object]] = defaultdict(set)
@@ -357,7 +354,7 @@ class Narratives:
 
 
 def _few_copies(sampled: list[_Sampled]) -> list[_Sampled]:
-    """Forty copies weigh as six posts, or one pasted text would fill every list."""
+    """Keep about log2(n) of n copies, or one pasted text would fill every list."""
     groups = near_identical([post.text for post in sampled])
     surplus = {index for group in groups for index in group[len(group).bit_length() :]}
     original = {index: sampled[group[0]] for group in groups for index in group}

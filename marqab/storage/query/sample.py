@@ -107,7 +107,7 @@ class Sample:
         return [dict(zip(found, own, strict=True)) for own in zip(*found.values(), strict=True)]
 
     def _main_thread_ever(self, connection: Connection) -> int | None:
-        """A period with a single thread is still compared with others, which have their own."""
+        """The thread that dominates the view over all time, and not only in this period."""
         if not (self._filters.since or self._filters.until):
             return self._main_thread
         always = self._filters.without("since", "until", *TARGETS)

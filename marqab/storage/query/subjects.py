@@ -76,7 +76,7 @@ def apply_subjects(store: Store) -> None:
         for start in range(0, len(pks), _CHUNK):
             _match_again(store, pks[start : start + _CHUNK])
         with store.write(exclusive=True) as connection:
-            # If the list has changed, someone else has been at it; go round again.
+            # If the list has changed, another writer has edited a subject, so start again.
             if get_state(connection, _UNAPPLIED) == waiting:
                 set_state(connection, _UNAPPLIED, [n for n in waiting if n != waiting[0]] or None)
 

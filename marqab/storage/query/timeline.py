@@ -38,6 +38,14 @@ def best_step(since: datetime, until: datetime, points: int = 200) -> str:
     return next((s for s, n in STEPS.items() if n >= QUARTER and seconds / n <= points), "month")
 
 
+def step_for(store: Store, filters: Filters, points: int = 200) -> str:
+    """The `best_step` for the posts that the filters choose."""
+    span = time_span(store, filters)
+    return (
+        best_step(filters.since or span[0], filters.until or span[1], points) if span else "month"
+    )
+
+
 def _period(connection: Connection, filters: Filters) -> tuple[datetime, datetime] | None:
     first, last = filters.since, filters.until and filters.until - MICROSECOND
     if not (first and last):

@@ -98,7 +98,7 @@ def scrub_posts(connection: Connection, pks: Collection[int]) -> None:
     connection.execute(update(labels).where(labels.c.item.in_(of_posts)).values(note=None))
     connection.execute(delete(model_labels).where(model_labels.c.item.in_(of_posts)))
     summed = of_posts.add_columns(*items.c["post", "checksum"]).where(items.c.checksum.is_not(None))
-    # Items about one version of a text still share a number, so their decisions merge as before.
+    # Items about one version of a text get one number, so that their decisions still merge.
     numbers: dict[tuple[int, int], int] = {}
     for id, post, old in connection.execute(summed).all():
         number = numbers.setdefault((post, old), id)

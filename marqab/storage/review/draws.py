@@ -18,7 +18,7 @@ from marqab.storage.tables import posts
 
 # How many posts are looked at to tell which share of a view no label speaks for.
 PROBES = 3000
-# An item's position is how far through its draw it is, in these parts, so draws advance together.
+# A `position` is a share of its draw, out of this, so that all draws are served at one pace.
 _PARTS = 10_000
 # No model will ever assess a post without words, and nobody can label a cleared one.
 _CAN_BE_DRAWN = (posts.c.script != "none") & ~posts.c.cleared

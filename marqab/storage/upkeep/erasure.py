@@ -19,14 +19,13 @@ from marqab.storage.sql import among, is_postgres
 from marqab.storage.store import Store, get_state, set_state
 from marqab.storage.tables import posts, rollups
 from marqab.storage.upkeep.erasure_traces import AlertEraser, erase_from_unread_letters
+from marqab.storage.write.imports import PostKey
 from marqab.storage.write.tombstones import add_marks, author_mark, bury, every_mark, post_mark
 from marqab.storage.write.writing import clear_posts, erase_posts
 
 _BATCH = 2000
 _READER_WAIT_MILLISECONDS = 5000
 _SCRUB_OWED = "scrub_owed"
-
-PostKey = tuple[str, str]
 
 
 def platforms_with(store: Store, id: str) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import astuple, dataclass, field
 from functools import reduce
+from operator import attrgetter
 
 from msgspec.structs import replace
 from sqlalchemy import Connection, func, select
@@ -28,6 +29,7 @@ from marqab.storage.write.versions import drop_versions, keep_versions
 _ARRIVALS_LOCK = 0x6D61727161620002
 _UNIQUE_VIOLATION = "23505"
 _MOST_RACES = 100
+_placing = attrgetter("watches", "created_at", "thread_id", "live")
 
 
 @dataclass(frozen=True)
@@ -213,9 +215,7 @@ def _is_edit(old: PostRow, new: PostRow) -> bool:
 
 
 def _is_news(old: PostRow, new: PostRow) -> bool:
-    return _is_edit(old, new) or (old.watches, old.created_at, old.thread_id, old.live) != (
-        (new.watches, new.created_at, new.thread_id, new.live)
-    )
+    return _is_edit(old, new) or _placing(old) != _placing(new)
 
 
 def _announce(connection: Connection, pks: list[int]) -> None:

@@ -11,7 +11,7 @@ from marqab.crawlers.registry import PLATFORMS
 from marqab.crawlers.visit import Report
 from marqab.jobs.dispatch import Job, StoreDesk
 from marqab.post import Capture
-from marqab.translation import unpack
+from marqab.translation import unpack_message
 from marqab.web.access.guards import GuardedFirst
 from marqab.web.dependencies import CallerDep, SettingsDep, SinkDep, StoreDep, needs
 
@@ -60,7 +60,7 @@ class Ending(BaseModel):
         if not all(0 <= (count or 0) < 2**31 for count in (*counts, *listed)):
             raise ValueError("a count is out of range")
         report.until, report.newest = _aware(report.until), _aware(report.newest)
-        report.message = unpack(report.message)
+        report.message = unpack_message(report.message)
         return self
 
 

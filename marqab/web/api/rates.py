@@ -15,7 +15,7 @@ from marqab.jobs.rates import RateReport, flattened, ranked
 from marqab.storage.collection.coverage import Gap
 from marqab.storage.query.rate import Rate
 from marqab.storage.query.threads import HotThread, hottest_threads
-from marqab.storage.query.timeline import best_step, time_span
+from marqab.storage.query.timeline import step_for
 from marqab.storage.query.trends import Term, rising_terms
 from marqab.web.access.guards import Guard
 from marqab.web.dependencies import AddressZoneDep, Audit, AuditDep, FiltersDep, StoreDep, needs
@@ -104,9 +104,7 @@ def timeline(
     step: Annotated[Step | None, Query(description="Default: about 200 points at most.")] = None,
 ) -> Response:
     """Every step of the period. One with no posts has no rate."""
-    if step is None:
-        span = time_span(store, filters)
-        step = best_step(filters.since or span[0], filters.until or span[1]) if span else "month"
+    step = step or step_for(store, filters)
     return answer("timeline", RateReport(store, filters, zone).by(step))
 
 

@@ -56,9 +56,8 @@ class Show:
         # From a whole hour, or the chart would open on a sliver with a huge interval.
         start = end.replace(minute=0, second=0, microsecond=0) - HISTORY_HOURS * HOUR
         posts = list(talk.history(start, HISTORY_HOURS - CAMPAIGN_HOURS_AGO + 1))
-        posts += talk.campaign(
-            pasted := start + (HISTORY_HOURS - CAMPAIGN_HOURS_AGO) * HOUR, CAMPAIGN_POSTS
-        )
+        pasted = start + (HISTORY_HOURS - CAMPAIGN_HOURS_AGO) * HOUR
+        posts += talk.campaign(pasted, CAMPAIGN_POSTS)
         example = posts[-1]
         posts += talk.history(pasted + HOUR, CAMPAIGN_HOURS_AGO)
         laid_off = start + (HISTORY_HOURS - JOBS_HOURS_AGO) * HOUR
@@ -83,11 +82,8 @@ class Show:
         for moment, title in ((laid_off, "Layoffs at the mill"), (debated, "Televised debate")):
             save_event(store, moment.astimezone(zone).date().isoformat(), title)
         pk = mark_incident(store, example.platform, example.id, "reported")["pk"]
-        quoted, note = (
-            "اطردوا اللاجئين [شتيمة] من مدينتنا",
-            "Throw the [slur] refugees out of our city",
-        )
-        save_example(store, pk, quoted, note)
+        quoted = "اطردوا اللاجئين [شتيمة] من مدينتنا"
+        save_example(store, pk, quoted, "Throw the [slur] refugees out of our city")
 
     def _replay_debate(self, start: datetime) -> None:
         """Yesterday's alert, which the real detector raises and resolves on yesterday's clock."""

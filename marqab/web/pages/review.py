@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
-from marqab.facets import FACETS
+from marqab.facets import PARAMETER_OF
 from marqab.jobs import teaching
 from marqab.jobs.background import read_task
 from marqab.jobs.model_review import model_status
@@ -97,9 +97,7 @@ def correction_context(request: Request, store: Store, pk: int) -> dict[str, Any
 
 def _overview(filters: Filters) -> str:
     """The address of the overview with these filters."""
-    chosen = filters.to_json()
-    names = {facet.field: facet.name for facet in FACETS} | {"search": "q", "thread_id": "thread"}
-    query = {names.get(field, field): value for field, value in chosen.items()}
+    query = {PARAMETER_OF[field]: value for field, value in filters.to_json().items()}
     return url("/", query or {"period": "all"})
 
 

@@ -10,7 +10,7 @@ from fastapi import Depends, Request
 from fastapi.responses import RedirectResponse
 
 from marqab.counted import COUNTS, TARGETS
-from marqab.facets import FACETS, KEPT, SPLITS, STEPS, Facet
+from marqab.facets import FACETS, KEPT, PARAMETER_OF, SPLITS, STEPS, Facet
 from marqab.jobs.caveats import caveats, future_posts
 from marqab.jobs.rates import RateReport
 from marqab.storage.query.choices import choices, kept_values
@@ -24,7 +24,7 @@ from marqab.web.dependencies import AddressZoneDep, FiltersDep, StoreDep
 from marqab.web.pages.links import query_of, url
 from marqab.web.pages.preferences import time_zones
 
-PARAMETERS = (*(facet.name for facet in FACETS), "q", "thread", "since", "until", "period", "tz")
+PARAMETERS = (*PARAMETER_OF.values(), "period", "tz")
 _LAST_TIME = datetime.max.replace(tzinfo=UTC)
 _NARROWED_BY = {count.name: count.narrowed_by for count in COUNTS}
 

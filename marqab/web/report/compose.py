@@ -74,10 +74,8 @@ def compose(
             name=unknown[0],
             choices=list(SECTIONS),
         )
-    chosen, titles = (
-        chosen or SECTIONS,
-        {brief.say(k.title).casefold(): id for id, k in SECTIONS.items()},
-    )
+    chosen = chosen or SECTIONS
+    titles = {brief.say(kind.title).casefold(): id for id, kind in SECTIONS.items()}
     own, sections = own_blocks(text, titles | {id: id for id in SECTIONS}), []
     for id, kind in SECTIONS.items():
         blocks = own[id]
@@ -125,12 +123,10 @@ def _facts(brief: Brief) -> list[tuple[str, str]]:
     if filters.since:
         period = brief.period(filters.since, filters.until or made)
     else:
-        period = brief.span(
-            brief.say(Message("From the first post")), brief.moment(filters.until or made)
-        )
-    facts: list[tuple[str, str]] = [
-        (Message("Period"), f"{period} ({apart(str(brief.view.zone))})")
-    ]
+        start = brief.say(Message("From the first post"))
+        period = brief.span(start, brief.moment(filters.until or made))
+    zone = apart(str(brief.view.zone))
+    facts: list[tuple[str, str]] = [(Message("Period"), f"{period} ({zone})")]
     for facet in FACETS:
         if values := getattr(filters, facet.field):
             facts.append((brief.formats.name(facet.name), brief.names(facet.name, values)))

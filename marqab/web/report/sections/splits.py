@@ -25,16 +25,15 @@ def groups(brief: Brief) -> Iterator[Block]:
         yield figure
     names = [brief.formats.name(kind) for kind in ("identity", "violence")]
     header = [Message("Group"), *names, Message("Part of all hate on identity")]
-    rows = []
-    for row in brief.groups[:MOST_ROWS]:
-        rows.append(
-            [
-                Cell(apart(brief.row_name(row, "group"))),
-                brief.share_cell(row, "identity", "group"),
-                brief.count_cell(row["violence"], brief.posts_link("violence", row, "group")),
-                Cell(brief.formats.percent(row["identity"] / brief.total["identity"], 0)),
-            ]
-        )
+    rows = [
+        [
+            Cell(apart(brief.row_name(row, "group"))),
+            brief.share_cell(row, "identity", "group"),
+            brief.count_cell(row["violence"], brief.posts_link("violence", row, "group")),
+            Cell(brief.formats.percent(row["identity"] / brief.total["identity"], 0)),
+        ]
+        for row in brief.groups[:MOST_ROWS]
+    ]
     yield Table(header, rows, (3, 3, 2, 2))
     yield from _left_out(brief.groups)
     note = Message("A post can attack several groups. Political hostility is not counted here.")
@@ -78,15 +77,14 @@ def _split(brief: Brief, facet: Facet, title: str, fewest: int = 1) -> Iterator[
 
 
 def _table(brief: Brief, facet: Facet, title: str, rows: Sequence[Rate]) -> Iterator[Block]:
-    lines = []
-    for row in rows[:MOST_ROWS]:
-        lines.append(
-            [
-                Cell(apart(brief.row_name(row, facet.name))),
-                brief.count_cell(row["posts"], brief.posts_link("assessed", row, facet.name)),
-                *(brief.share_cell(row, kind, facet.name) for kind in KINDS),
-            ]
-        )
+    lines = [
+        [
+            Cell(apart(brief.row_name(row, facet.name))),
+            brief.count_cell(row["posts"], brief.posts_link("assessed", row, facet.name)),
+            *(brief.share_cell(row, kind, facet.name) for kind in KINDS),
+        ]
+        for row in rows[:MOST_ROWS]
+    ]
     header = [title, Message("Posts"), *map(brief.formats.name, KINDS)]
     yield Table(header, lines, (5, 3, 5, 4, 4, 5))
     yield from _left_out(rows)

@@ -147,12 +147,8 @@ def _from_sections(brief: Brief, chosen: Collection[str]) -> Iterator[Cell]:
                 groups=brief.counted("group", copied),
             )
             yield Cell(text, brief.link("/campaigns", group=list(copied)))
-    if (
-        "pages" in chosen
-        and brief.pages[1:]
-        and (top := brief.pages[0])["validated"]
-        and top["identity"]
-    ):
+    pages = brief.pages if "pages" in chosen else []
+    if len(pages) > 1 and (top := pages[0])["validated"] and top["identity"]:
         text = Message(
             "The page ranked first for hate on identity is {page}, with {share}.",
             page=apart(top["watch"]),
