@@ -12,6 +12,7 @@ import pytest
 from marqab.classifiers.card import ModelCard
 from marqab.jobs.erasing import find_authors
 from marqab.storage.access.audit_log import list_entries
+from marqab.storage.write.tombstones import bury
 from marqab.web import queues
 from tests.services.base import wait_until
 from tests.storage.samples import at, post, put
@@ -91,6 +92,15 @@ def test_a_post_pushed_under_two_names_of_its_platform_counts_once(site):
     posts = [{"platform": name, "id": "17", "text": "نص"} for name in ("twitter", "x")]
     script.post("/api/v1/posts", json={"posts": posts})
     assert [p["platform"] for p in get(script, "posts")["posts"]] == ["x"]
+
+
+def test_a_post_erased_under_an_id_with_a_handle_is_not_pushed_back(site):
+    with site.store.write() as connection:
+        bury(connection, [("forum", "@rana/2")])
+    script = site.script("push", "read")
+    posts = [{"platform": "forum", "id": id, "text": id[-1]} for id in ("@rana/2", "@rana/3")]
+    script.post("/api/v1/posts", json={"posts": posts})
+    assert [p["text"] for p in get(script, "posts")["posts"]] == ["3"]
 
 
 def test_a_pushed_handle_has_one_pseudonym_however_it_is_written(site):

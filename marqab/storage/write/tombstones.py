@@ -1,6 +1,6 @@
 """Marks left by erasure, so that what was erased is not collected again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from typing import TypeVar
 
@@ -20,6 +20,11 @@ def bury(
 ) -> None:
     """Refuse these `(platform, id)` keys and author pseudonyms from now on."""
     add_marks(connection, {*(post_mark(*key) for key in keys), *map(author_mark, authors)})
+
+
+def bury_renamed(connection: Connection, keys: Mapping[tuple[str, str], tuple[str, str]]) -> None:
+    """For each old key that was erased, refuse its new one too."""
+    bury(connection, [keys[old] for old in buried_keys(connection, keys)])
 
 
 def add_marks(connection: Connection, marks: Iterable[str]) -> None:

@@ -12,6 +12,7 @@ from marqab.post import Capture
 from marqab.storage.collection.tags import checked_name
 from marqab.storage.keys import pseudonymiser_for
 from marqab.storage.write.rows import MAX_ID_LENGTH
+from marqab.storage.write.tombstones import bury_renamed
 from marqab.web.api.classify import Text
 from marqab.web.dependencies import SettingsDep, SinkDep, StoreDep, needs
 from marqab.web.queues import queued
@@ -84,5 +85,11 @@ def push_posts(given: Push, store: StoreDep, sink: SinkDep, settings: SettingsDe
     """Answers once the posts are durable. Sending one again is harmless, or else an edit."""
     watches = (checked_name("watch", given.watch),) if given.watch else ()
     pseudonymiser = pseudonymiser_for(store)
-    sink.send([pseudonymiser.protect(post.capture(), watches, given.live) for post in given.posts])
+    captures = [post.capture() for post in given.posts]
+    posts = [pseudonymiser.protect(capture, watches, given.live) for capture in captures]
+    # The first release marked an erased post by its id as written, which only the sender has.
+    if renamed := {c.key: p.key for c, p in zip(captures, posts, strict=True) if c.id != p.id}:
+        with store.write() as connection:
+            bury_renamed(connection, renamed)
+    sink.send(posts)
     return Accepted(accepted=len(given.posts), queued=bool(settings.kafka))
