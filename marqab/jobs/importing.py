@@ -18,6 +18,7 @@ from marqab.jobs.import_history import History
 from marqab.jobs.kept_spellings import KeptSpellings
 from marqab.jobs.misread_posts import MisreadPosts
 from marqab.jobs.page_watches import PageWatches
+from marqab.jobs.telegram_chats import TelegramChats
 from marqab.post import Capture, Post, Sink
 from marqab.storage.keys import pseudonymiser_for
 from marqab.storage.store import Store
@@ -125,9 +126,13 @@ def import_file(
         summary = summary or Summary(name or str(path))
         with open_captures(path, options, name) as reading:
             found = survey(reading, pseudonymiser_for(store))
+        chats = None
+        if reading.kind.startswith("Telegram Desktop"):
+            with open_captures(path, options, name) as reading:
+                chats = TelegramChats(store, reading)
         history, total = History(store, found, summary.file, dataset), len(found.digests)
         with open_captures(path, options, name) as reading:
-            job = _Import(store, reading, history, summary, watches, on_reject)
+            job = _Import(store, reading, history, chats, summary, watches, on_reject)
             job.send(sink, lambda done: progress(done, total))
         return summary
     finally:
@@ -141,12 +146,13 @@ class _Import:
         store: Store,
         reading: Reading,
         history: History,
+        chats: TelegramChats | None,
         summary: Summary,
         watches: tuple[str, ...],
         on_reject: Callable[[str], None],
     ) -> None:
         self._store, self._reading, self._history, self._summary = store, reading, history, summary
-        self._watches, self._on_reject = watches, on_reject
+        self._chats, self._watches, self._on_reject = chats, watches, on_reject
         self._pseudonymiser, self._pages = pseudonymiser_for(store), PageWatches(store)
         self._kept = KeptSpellings(store)
         self._misread = MisreadPosts(store, reading, self._pseudonymiser, history.older_datasets)
@@ -198,6 +204,8 @@ class _Import:
                 if self._history.is_erased(place):
                     counts["forgotten"] += 1
                     continue
+                if self._chats:
+                    self._chats.rename(row.capture)
                 written_id, is_first = row.capture.id, self._give_key(row.capture, place)
                 posts[place] = self._protect(row.capture, row.watch)
                 self._misread.note(row, posts[place], written_id)

@@ -113,11 +113,12 @@ def is_telegram_page(head: str) -> bool:
 
 def read_telegram_page(text: Text) -> Reading:
     rows = _telegram_rows(text.whole())
-    reading = _reading(_TELEGRAM, "row", rows, ["id", "date", "author", "parent", "thread", "text"])
-    reading.note(
-        Message("It lacks the chat's id, so a JSON export of the same chat would count again.")
-    )
-    return reading
+    return _reading(_TELEGRAM, "row", rows, ["id", "date", "author", "parent", "thread", "text"])
+
+
+def title_id(title: str) -> str:
+    """Telegram's page does not give the chat's id, and its title may be someone's name."""
+    return sha256(title.encode()).hexdigest()[:12]
 
 
 def _reading(layout: Layout, unit: str, rows: Iterator[Row], columns: list[str]) -> Reading:
@@ -186,9 +187,8 @@ def _telegram_rows(page: str) -> Iterator[Row]:
     from lxml.html import HTMLParser, document_fromstring
 
     tree = document_fromstring(page.encode(errors="replace"), HTMLParser(encoding="utf-8"))
-    # The page does not give the chat's id, and its title may be someone's name.
     title = tree.xpath("normalize-space(//*[contains(@class, 'page_header')])")
-    chat, author = sha256(title.encode()).hexdigest()[:12], ""
+    chat, author = title_id(title), ""
     for place, message in enumerate(tree.find_class("message"), 1):
         if "default" not in message.classes:
             continue
