@@ -143,6 +143,7 @@ posts = Table(
         "ix_posts_lot", "lot", "created_at", *_COUNTED, "conversation", "wording", **_only(IS_DRAWN)
     ),
     Index("ix_posts_chain", "conversation", "platform", "parent_id", **_only(IS_CHAINED)),
+    Index("ix_posts_parent", "parent_id", "platform", **_only(IS_CHAINED)),
     Index("ix_posts_reach", "interactions", "pk", "created_at", *_FILTERED, **_only(HAS_REACH)),
     sqlite_autoincrement=True,
 )

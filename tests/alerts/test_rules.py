@@ -16,8 +16,9 @@ from marqab.storage.collection.pauses import pause_platform
 from marqab.storage.collection.tags import set_tags
 from marqab.storage.collection.watches import change_watch, insert_watch
 from marqab.storage.query.filters import Filters
-from marqab.storage.query.posts import iter_posts
+from marqab.storage.query.posts import iter_posts, thread_posts
 from marqab.storage.query.subjects import save_subject
+from marqab.storage.query.threads import hottest_threads
 from marqab.storage.write.writing import replace_results, write_posts
 from tests.alerts.conftest import rule
 from tests.storage.samples import result
@@ -173,6 +174,26 @@ def test_hateful_replies_pouring_in_are_a_pile_on_unless_two_people_wrote_them(a
     scene.traffic(0.5, 0.75, thread_id="hot")
     (alert,) = scene.look()
     assert (reasons([alert]), alert.findings[0].threads) == ([["thread"]], ("x/hot",))
+
+
+@pytest.mark.parametrize("thread", [None, "story"])
+def test_a_chain_of_replies_that_name_no_thread_is_one_thread(any_scene, thread):
+    scene, store = any_scene, any_scene.store
+    scene.put(scene.post(id="c0", thread_id=thread, ago=90), label="hate")
+    chain = [scene.post(id=f"c{n}", parent_id=f"c{n - 1}", thread_id=None) for n in range(1, 21)]
+    scene.put(*reversed(chain), label="hate", violence=0.9)
+    scene.put(*(scene.post(id=a, parent_id=b, thread_id=None) for a, b in ("ab", "ba")))
+
+    found = [finding for alert in scene.look() for finding in alert.findings]
+
+    top = thread or "c0"
+    assert sorted((f.reason, f.count, f.threads) for f in found) == [
+        (reason, 20, (f"x/{top}",)) for reason in ("thread", "threat")
+    ]
+    members = list(iter_posts(store, Filters(thread_id=top)))
+    assert len(members) == len(thread_posts(store, members[9])) == 21
+    assert len(list(iter_posts(store, Filters(thread_id="a")))) == 2
+    assert [row["hate"] for row in hottest_threads(store, Filters())] == [21] * bool(thread)
 
 
 def test_one_text_from_many_authors_is_a_pile_on_that_keeps_its_alert(scene):

@@ -1,6 +1,6 @@
 """The posts, and counts of them, that alert rules read."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, false, func, literal_column, o
 from marqab.storage.collection.tags import read_tags, watch_names
 from marqab.storage.collection.watches import watch_addresses
 from marqab.storage.columns import MICROSECOND, SECOND, unpack
+from marqab.storage.query.chains import chain_threads
 from marqab.storage.query.filters import has_label, in_scopes
 from marqab.storage.sql import among, fetch_raw, raw
 from marqab.storage.store import Store
@@ -26,12 +27,13 @@ _LIVE = posts.c.live & or_(
     posts.c.created_at.is_(None),
     func.abs(raw(posts.c.first_seen) - raw(posts.c.created_at)) <= LIVE_FOR // MICROSECOND,
 )
-# A post that is in no thread is a thread of its own.
+# A post that is in no thread is a thread of its own. `_joined` puts right one that is `_CHAINED`.
 _THREAD = (
     posts.c.platform
     + literal_column("'/'")
     + func.coalesce(posts.c.thread_id, posts.c.parent_id, posts.c.id)
 )
+_CHAINED = posts.c.thread_id.is_(None) & posts.c.parent_id.is_not(None)
 _TIME = func.coalesce(posts.c.created_at, posts.c.first_seen)
 
 
@@ -90,7 +92,7 @@ Cell = tuple[int, int, str, str, str, str, str, str, int]
 _SIGHTINGS = select(
     *(posts.c.pk, posts.c.scope, _THREAD, _TIME, posts.c.author, posts.c.model),
     *(posts.c.dialect, posts.c.categories, posts.c.groups),
-    *(has_label("violence").label("violence"), posts.c.violence_score, posts.c.text),
+    *(has_label("violence").label("violence"), posts.c.violence_score, posts.c.text, _CHAINED),
 )
 
 
@@ -155,7 +157,7 @@ def live_arrivals(
     these = among(posts.c.pk, [pk for batch in batches for pk in batch.posts])
     found = _SIGHTINGS.where(these, _LIVE, fresh, or_(false(), *wanted)).order_by(posts.c.pk)
     last = Arrival(batches[-1].number, batches[-1].stored_at)
-    return [Sighting._make(row) for row in connection.execute(found)], last
+    return _sightings(connection, connection.execute(found).all()), last
 
 
 def stored_posts(
@@ -170,7 +172,8 @@ def stored_posts(
     query = _SIGHTINGS.where(_TIME.between(since, until), wanted)
     query = query.where(_in_scopes(within))
     query = query.order_by(posts.c.pk.desc()).limit(limit).execution_options(yield_per=2000)
-    return (Sighting._make(row) for row in connection.execute(query))
+    for rows in connection.execute(query).partitions():
+        yield from _sightings(connection, rows)
 
 
 def hateful_posts(
@@ -179,7 +182,7 @@ def hateful_posts(
     """The newest of the period, oldest first."""
     query = _SIGHTINGS.where(has_label("hate"), *_period(since, until, live))
     rows = connection.execute(query.order_by(posts.c.created_at.desc(), posts.c.pk).limit(limit))
-    return [Sighting._make(row) for row in reversed(rows.all())]
+    return _sightings(connection, rows.all()[::-1])
 
 
 def count_cells(
@@ -195,11 +198,12 @@ def count_cells(
     bin = raw(posts.c.created_at).op("/")(literal_column(str(seconds * SECOND)))
     keys = (bin, posts.c.scope, posts.c.model, _THREAD, posts.c.dialect, posts.c.label)
     targets = posts.c["categories", "groups"]
-    query = select(*keys, *map(raw, targets), func.count()).group_by(*keys, *targets)
+    query = select(*keys, *map(raw, targets), func.count(), _CHAINED)
+    query = query.group_by(*keys, *targets, _CHAINED)
     query = query.where(posts.c.label != "unassessed", *_period(since, until, live))
     if within is not None:
         query = query.where(_in_scopes(within))
-    return fetch_raw(connection, query)
+    return _joined(connection, fetch_raw(connection, query), thread_at=3)
 
 
 def live_memberships(store: Store, since: datetime, until: datetime) -> list[Membership]:
@@ -216,6 +220,25 @@ def busy_hours(connection: Connection, since: datetime) -> list[tuple[int, int]]
     query = select(rollups.c.scope, rollups.c.start).distinct()
     query = query.where(rollups.c.tier == WATCH_HOURS.number, rollups.c.start >= first)
     return [(scope, start // HOUR) for scope, start in fetch_raw(connection, query)]
+
+
+def _sightings(connection: Connection, rows: Sequence[Any]) -> list[Sighting]:
+    return list(map(Sighting._make, _joined(connection, rows, Sighting._fields.index("thread"))))
+
+
+def _joined(connection: Connection, rows: Sequence[Any], thread_at: int) -> list[Any]:
+    """The rows less their last column, `_CHAINED`, with one thread for each chain of replies."""
+    parents = {tuple(row[thread_at].split("/", 1)) for row in rows if row[-1]}
+    threads = {
+        f"{platform}/{id}": f"{platform}/{thread}"
+        for (platform, id), thread in chain_threads(connection, parents).items()
+    }
+    return [
+        (*row[:thread_at], threads[row[thread_at]], *row[thread_at + 1 : -1])
+        if row[-1]
+        else row[:-1]
+        for row in rows
+    ]
 
 
 def _in_scopes(ids: Collection[int]) -> ColumnElement[bool]:

@@ -17,6 +17,7 @@ from marqab.facets import FACETS, KEPT_SEPARATOR, Facet, kept_entry
 from marqab.labels import CHOICES, FLAGS, LABELS, SETS
 from marqab.post import now
 from marqab.storage.columns import clean, micros
+from marqab.storage.query.chains import thread_members
 from marqab.storage.query.queries import parse_query
 from marqab.storage.query.search import matches
 from marqab.storage.sql import has_name, raw
@@ -126,8 +127,7 @@ def conditions(
     if filters.labels:
         tests.append(or_(*map(has_label, filters.labels)))
     if filters.thread_id:
-        opens_it = (posts.c.id == filters.thread_id) & posts.c.thread_id.is_(None)
-        tests.append((posts.c.thread_id == filters.thread_id) | opens_it)
+        tests.append(posts.c.pk.in_(thread_members(filters.thread_id)))
     if filters.search:
         tests.append(matches(filters.search, indexed=indexed_search))
     return tests

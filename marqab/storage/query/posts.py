@@ -12,6 +12,7 @@ from marqab.errors import NotFoundError
 from marqab.facets import KEPT_SEPARATOR, NO_LANGUAGE
 from marqab.labels import Result
 from marqab.storage.columns import clean
+from marqab.storage.query.chains import chain_threads
 from marqab.storage.query.filters import Filters, conditions
 from marqab.storage.review.decisions import decisions_for
 from marqab.storage.sql import among
@@ -131,9 +132,11 @@ def thread_posts(store: Store, post: StoredPost, limit: int = MOST_IN_THREAD) ->
     A thread of more than `limit` posts is cut down to this post's ancestors and replies, and
     the posts stored first.
     """
-    platform, thread = post["platform"], post["thread_id"] or post["id"]
-    members = select_posts().where(posts.c.platform == platform, posts.c.thread_id == thread)
+    platform, _ = key = post["platform"], post["id"]
     with store.read() as connection:
+        thread = chain_threads(connection, [key])[key]
+        members = select_posts().where(*conditions(Filters(thread_id=thread)))
+        members = members.where(posts.c.platform == platform)
         found = {post["id"]: post, **_ancestors(connection, post, limit)}
         replies = members.where(posts.c.parent_id == post["id"])
         for query in (select_posts().where(has_key(platform, thread)), replies, members):

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, and_, case, func, select, true
 from typing_extensions import TypedDict
 
 from marqab.counted import BITS, COUNTS, TARGETS
+from marqab.storage.query.chains import chained_replies
 from marqab.storage.query.counts import Counts, narrowed
 from marqab.storage.query.filters import Filters, conditions, has_label
 from marqab.storage.query.rate import rate_row
@@ -81,8 +82,10 @@ def _counts(
     ids = [thread for _, thread in threads]
     members = posts.c.thread_id, among(posts.c.thread_id, ids)
     openings = posts.c.id, among(posts.c.id, ids) & posts.c.thread_id.is_(None)
+    chains = chained_replies(ids)
+    chained = chains.c.thread, (posts.c.pk == chains.c.pk) & (posts.c.id != chains.c.thread)
     counts: dict[Thread, Counter[str]] = defaultdict(Counter)
-    for column, these in (members, openings):
+    for column, these in (members, openings, chained):
         groups = column, posts.c.platform, posts.c.marks
         query = select(*groups, func.count(), func.count(case((targeted, 1)))).group_by(*groups)
         for thread, platform, marks, number, narrowed_to in connection.execute(
