@@ -193,7 +193,9 @@ def test_a_chain_of_replies_that_name_no_thread_is_one_thread(any_scene, thread)
     members = list(iter_posts(store, Filters(thread_id=top)))
     assert len(members) == len(thread_posts(store, members[9])) == 21
     assert len(list(iter_posts(store, Filters(thread_id="a")))) == 2
-    assert [row["hate"] for row in hottest_threads(store, Filters())] == [21] * bool(thread)
+    assert [(row["thread_id"], row["hate"]) for row in hottest_threads(store, Filters())] == [
+        (top, 21)
+    ]
 
 
 def test_one_text_from_many_authors_is_a_pile_on_that_keeps_its_alert(scene):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import CTE, Connection, Select, exists, select, union_all
+from sqlalchemy import CTE, Connection, Exists, Select, exists, select, union_all
 
 from marqab.storage.sql import among, fetch_raw
 from marqab.storage.tables import IS_CHAINED, posts
@@ -11,6 +11,11 @@ from marqab.storage.tables import IS_CHAINED, posts
 _MOST_LINKS = 50_000
 
 Key = tuple[str, str]
+
+
+def has_chains() -> Exists:
+    """Most stores have no reply that names only its parent, and are spared the search."""
+    return exists(select(posts.c.parent_id).where(IS_CHAINED).correlate(None))
 
 
 def chain_threads(connection: Connection, parents: Collection[Key]) -> dict[Key, str]:
@@ -48,11 +53,9 @@ def chained_replies(threads: Collection[str]) -> CTE:
     own = reply.c["pk", "platform", "id"]
     direct = select(*own, reply.c.parent_id.label("thread"))
     direct = direct.where(is_chained, among(reply.c.parent_id, threads))
-    # Most stores have no such reply, and then a thread's posts need not be read.
-    has_any = exists(select(posts.c.id).where(IS_CHAINED).correlate(None))
     answers = (reply.c.parent_id == member.c.id) & (reply.c.platform == member.c.platform)
     nested = select(*own, member.c.thread_id).join_from(member, reply, answers & is_chained)
-    nested = nested.where(has_any, among(member.c.thread_id, threads))
+    nested = nested.where(has_chains(), among(member.c.thread_id, threads))
     chain = select(direct.union(nested).subquery()).cte(recursive=True, nesting=True)
     answers = (reply.c.parent_id == chain.c.id) & (reply.c.platform == chain.c.platform)
     return chain.union(select(*own, chain.c.thread).join_from(chain, reply, answers & is_chained))

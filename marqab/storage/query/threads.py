@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from typing import Any, cast
 
 from pydantic import ConfigDict, with_config
-from sqlalchemy import Connection, and_, case, func, select, true
+from sqlalchemy import ColumnElement, Connection, Subquery, and_, case, func, select, true
 from typing_extensions import TypedDict
 
 from marqab.counted import BITS, COUNTS, TARGETS
-from marqab.storage.query.chains import chained_replies
+from marqab.storage.query.chains import chain_threads, chained_replies, has_chains
 from marqab.storage.query.counts import Counts, narrowed
 from marqab.storage.query.filters import Filters, conditions, has_label
 from marqab.storage.query.rate import rate_row
-from marqab.storage.sql import among
+from marqab.storage.sql import among, fetch_raw
 from marqab.storage.store import Store
 from marqab.storage.tables import posts
 
@@ -22,6 +22,7 @@ RECENT_HATE = 20_000
 _NOT_COUNTED = ("interaction", "validated", "models")
 
 Thread = tuple[str, str]
+Conditions = list[ColumnElement[bool]]
 
 
 @with_config(ConfigDict(extra="allow"))
@@ -54,22 +55,44 @@ def hottest_threads(store: Store, filters: Filters, limit: int = 10) -> list[Hot
 
 
 def _candidates(connection: Connection, filters: Filters, limit: int) -> dict[Thread, int]:
-    columns = select(posts.c.platform, posts.c.thread_id, posts.c.pk)
-    hate = columns.where(has_label("hate"), func.length(posts.c.thread_id) > 0)
-    newest = hate.order_by(posts.c.created_at.desc(), posts.c.pk.desc()).limit(RECENT_HATE)
-    parts = []
-    if dated := narrowed(connection, filters):
-        parts.append(newest.where(*conditions(dated)))
-    if not (filters.since or filters.until):
-        parts.append(newest.where(*conditions(filters), posts.c.created_at.is_(None)))
-    if not parts:
+    """The threads with the most recent hate, each with the `pk` of one such post."""
+    if not (periods := _periods(connection, filters)):
         return {}
-    first, *others = (select(part.subquery()) for part in parts)
-    recent = (first.union_all(*others) if others else first).subquery()
+    recent = _newest_hate(periods, func.length(posts.c.thread_id) > 0)
     thread = recent.c.thread_id, recent.c.platform
-    query = select(*thread, func.max(recent.c.pk)).group_by(*thread)
-    rows = connection.execute(query.order_by(func.count().desc(), *thread).limit(limit))
-    return {(platform, thread_id): pk for thread_id, platform, pk in rows}
+    query = select(*thread, func.count(), func.max(recent.c.pk)).group_by(*thread)
+    rows = [*connection.execute(query.order_by(func.count().desc(), *thread).limit(limit))]
+    sizes, samples = Counter[Thread](), {}
+    for thread_id, platform, size, pk in [*rows, *_in_chains(connection, periods)]:
+        sizes[platform, thread_id] += size
+        samples[platform, thread_id] = pk
+    return {each: samples[each] for each, _ in sizes.most_common(limit)}
+
+
+def _periods(connection: Connection, filters: Filters) -> list[Conditions]:
+    """Dated and undated posts lie apart in the index, so each are read by themselves."""
+    periods = [conditions(dated)] if (dated := narrowed(connection, filters)) else []
+    if not (filters.since or filters.until):
+        periods.append([*conditions(filters), posts.c.created_at.is_(None)])
+    return periods
+
+
+def _newest_hate(periods: list[Conditions], which: ColumnElement[bool]) -> Subquery:
+    hate = select(*posts.c["platform", "thread_id", "pk"]).where(has_label("hate"), which)
+    newest = hate.order_by(posts.c.created_at.desc(), posts.c.pk.desc()).limit(RECENT_HATE)
+    first, *others = (select(newest.where(*tests).subquery()) for tests in periods)
+    return (first.union_all(*others) if others else first).subquery()
+
+
+def _in_chains(connection: Connection, periods: list[Conditions]) -> list[Any]:
+    """A row as `_candidates` counts them, for each hateful reply that names only its parent."""
+    if not connection.scalar(select(has_chains())):
+        return []
+    recent = select(_newest_hate(periods, posts.c.thread_id.is_(None)).c.pk)
+    query = select(*posts.c["platform", "parent_id", "pk"]).where(posts.c.pk.in_(recent))
+    replies = [row for row in fetch_raw(connection, query) if row[1]]
+    threads = chain_threads(connection, {(platform, parent) for platform, parent, _ in replies})
+    return [(threads[platform, parent], platform, 1, pk) for platform, parent, pk in replies]
 
 
 def _counts(
@@ -80,16 +103,20 @@ def _counts(
     )
     tests = conditions(filters.without(*TARGETS), indexed_search=False)
     ids = [thread for _, thread in threads]
-    members = posts.c.thread_id, among(posts.c.thread_id, ids)
-    openings = posts.c.id, among(posts.c.id, ids) & posts.c.thread_id.is_(None)
+    members = posts, posts.c.thread_id, among(posts.c.thread_id, ids)
+    openings = posts, posts.c.id, among(posts.c.id, ids) & posts.c.thread_id.is_(None)
     chains = chained_replies(ids)
-    chained = chains.c.thread, (posts.c.pk == chains.c.pk) & (posts.c.id != chains.c.thread)
+    chained = (
+        chains.join(posts, posts.c.pk == chains.c.pk),
+        chains.c.thread,
+        posts.c.id != chains.c.thread,
+    )
     counts: dict[Thread, Counter[str]] = defaultdict(Counter)
-    for column, these in (members, openings, chained):
+    for source, column, these in (members, openings, chained):
         groups = column, posts.c.platform, posts.c.marks
         query = select(*groups, func.count(), func.count(case((targeted, 1)))).group_by(*groups)
         for thread, platform, marks, number, narrowed_to in connection.execute(
-            query.where(these, *tests)
+            query.select_from(source).where(these, *tests)
         ):
             for each in COUNTS:
                 if marks & BITS[each.name]:
