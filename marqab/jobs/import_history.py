@@ -74,7 +74,8 @@ class History:
     def taken(self) -> set[int]:
         return self._posts.keys() | self._erased
 
-    def warnings(self) -> Iterator[str]:
+    def warnings(self, new: int) -> Iterator[str]:
+        """`new` is how many posts the file added."""
         doubts = self.twins.doubted_datasets
         if self._dataset.resembles and not self.twins.keys.any():
             doubts.add(self._dataset.resembles)
@@ -83,7 +84,7 @@ class History:
                 "Rows that were imported before with no platform or id stay as they were stored. "
                 "To change that, remove their dataset and import this file again."
             )
-        for other in sorted(doubts - {self.dataset}):
+        for other in sorted(doubts - {self.dataset}) if new else ():
             yield Message(
                 'Some rows have the texts of rows in the dataset "{other}", and were counted as '
                 "new posts. If they are the same posts, undo one of the imports, or import this "

@@ -216,6 +216,8 @@ class _Import:
         if self._reading.fields:
             _check_ids(allowed, stored, self._reading, is_start=not start)
         new = [post for post in allowed if post.key not in stored]
+        for post in posts.values():
+            _keep_exact_time(post, stored.get(post.key))
         dates = self._corrected_dates(firsts, stored)
         added = moved | {post.key for post in new}
         self._new += len(added)
@@ -272,7 +274,7 @@ class _Import:
         summary, history = self._summary, self._history
         summary.number, summary.platforms = history.number, sorted(history.platforms)
         summary.dataset = history.dataset if history.number else None
-        summary.notes += [*history.warnings(), *self._reading.notes]
+        summary.notes += [*history.warnings(summary.new), *self._reading.notes]
         if summary.redated:
             summary.notes.append(
                 Message("Posts whose dates were corrected: {count:,}.", count=summary.redated)
@@ -289,6 +291,14 @@ class _Import:
         self._on_reject(problem)
         if len(self._summary.problems) < LISTED_PROBLEMS:
             self._summary.problems.append(problem)
+
+
+def _keep_exact_time(post: Post, known: Stored | None) -> None:
+    """A spreadsheet rounds a time to the second or the minute, which is no correction."""
+    if known and known.created_at and (written := post.created_at):
+        step = timedelta(seconds=1 if written.second or written.microsecond else 60)
+        if abs(known.created_at - written) < step:
+            post.created_at = known.created_at
 
 
 def _check_ids(

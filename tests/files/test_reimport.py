@@ -19,6 +19,7 @@ from marqab.storage.review.incidents import mark_incident
 from marqab.storage.store import set_state
 from marqab.storage.write.imports import imports
 from marqab.storage.write.recount import check_rollups
+from tests.files.test_export import exported
 from tests.storage.samples import post, put
 
 
@@ -31,6 +32,22 @@ def sheet(numbers, ids=None, date="2026-01-{:02} 10:15"):
     rows = ((place + (ids or 0), f"نص {n},{date.format(n)}") for place, n in enumerate(numbers))
     lines = [f"{id},{row}" if ids else row for id, row in rows]
     return "\n".join(["id,text,date" if ids else "text,date", *lines])
+
+
+@pytest.mark.parametrize("rounded", ["10:15:42.123", "10:15:42", "10:15"])
+def test_a_rounded_time_corrects_nothing(sqlite_store, load_into, rounded):
+    load, row = load_into(sqlite_store), "platform,id,text,date\nx,17,نص,2026-01-05 {}"
+    load("a.csv", row.format("10:15:42.123456"))
+    assert load("b.csv", row.format(rounded)).redated == 0
+    assert stored(sqlite_store)[0]["created_at"].microsecond == 123456
+    assert load("c.csv", row.format("10:16:00.5")).redated == 1
+
+
+def test_a_file_that_adds_nothing_is_not_said_to_count_again(sqlite_store, load_into):
+    load = load_into(sqlite_store)
+    load("a.csv", sheet(range(1, 6)))
+    summary = load("export.csv", exported(sqlite_store, "csv"))
+    assert summary.new == 0 and "counted as new" not in str(summary.notes)
 
 
 @pytest.mark.parametrize("start", ["n,", "id,", "id,platform,"])
