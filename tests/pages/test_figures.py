@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given
@@ -14,8 +15,10 @@ from marqab.intervals import share
 from marqab.jobs.watches import add_watch
 from marqab.post import now
 from marqab.storage.collection.watches import change_watch
+from marqab.storage.query.filters import Filters, parse_time
 from marqab.web.pages.change import change
 from marqab.web.pages.charts import scale
+from marqab.web.pages.figures import period_before
 from marqab.web.pages.formats import Formats
 from marqab.web.pages.post_text import direction, excerpt, highlight
 from tests.pages.conftest import ago
@@ -186,3 +189,21 @@ def test_highlighting_never_changes_the_text(given_text, words):
     shown = html.fromstring(f"<p>{highlight(given_text, words)}</p>")
     assert shown.text_content() == given_text
     assert {element.tag for element in shown.iter()} <= {"p", "mark", "bdi"}
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "start_before"),
+    [
+        ("2026-03-01", "2026-03-31", "2026-02-01"),
+        ("2026-01-01", "2026-03-31", "2025-10-01"),
+        # The clocks go forward on 29 March, at midnight.
+        ("2026-03-30", "2026-04-05", "2026-03-23"),
+        ("2026-03-22", "2026-03-28", "2026-03-15"),
+        ("2026-03-01T06:00", "2026-03-01T09:00", "2026-03-01T03:00"),
+    ],
+)
+def test_the_period_before_has_whole_months_or_days(first, last, start_before):
+    zone = ZoneInfo("Asia/Beirut")
+    period = Filters(since=parse_time(first, zone), until=parse_time(last, zone, end=True))
+    before = period_before(period, zone)
+    assert (before.since, before.until) == (parse_time(start_before, zone), period.since)

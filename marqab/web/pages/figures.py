@@ -1,7 +1,7 @@
 """The figures that the overview and the report share."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time, tzinfo
 from typing import Any
 
 from marqab.facets import STEPS
@@ -44,12 +44,28 @@ def gaps_in(view: View, watches: list[Watch], since: datetime | None) -> list[Ga
     return [gap for gap in gaps if gap.watch in names]
 
 
-def period_before(filters: Filters) -> Filters | None:
-    """As long as the period has been so far, and ending where it starts."""
+def period_before(filters: Filters, zone: tzinfo) -> Filters | None:
+    """It ends where the period starts, and has as many whole months, or days, or else hours."""
     since, until = filters.since, min(filters.until or now(), now())
     if since is None or not datetime.fromtimestamp(0, UTC) < since < until:
         return None
-    return replace(filters, since=since - (until - since), until=since)
+    first, end = since.astimezone(zone), until.astimezone(zone)
+    if not all(moment.astimezone(UTC) == _midnight(moment.date(), zone) for moment in (first, end)):
+        start = since - (until - since)
+    elif first.day == end.day == 1:
+        year, month = divmod(2 * _month_number(first) - _month_number(end), 12)
+        start = _midnight(date(year, month + 1, 1), zone)
+    else:
+        start = _midnight(first.date() - (end.date() - first.date()), zone)
+    return replace(filters, since=start, until=since)
+
+
+def _midnight(day: date, zone: tzinfo) -> datetime:
+    return datetime.combine(day, time(), zone).astimezone(UTC)
+
+
+def _month_number(day: date) -> int:
+    return 12 * day.year + day.month - 1
 
 
 def _trend(view: View, total: Rate, watches: list[Watch]) -> Trend | None:

@@ -85,7 +85,7 @@ def _rising(view: View) -> dict[str, list[Term]]:
 def _at_a_glance(view: View, is_brief: bool = False) -> dict[str, Any]:
     store, filters = view.store, view.filters
     watch = filters.watches[0] if len(filters.watches) == 1 else None
-    earlier = None if is_brief else period_before(filters)
+    earlier = None if is_brief else period_before(filters, view.zone)
     return {
         # Read first, so that a post stored while the figures are counted prompts a redraw.
         "cursor": latest_cursor(store),

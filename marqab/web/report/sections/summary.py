@@ -36,7 +36,7 @@ def summary(brief: Brief, chosen: Collection[str]) -> Iterator[Block]:
     if not total["posts"]:
         yield Paragraph(Message("No posts were assessed in this period."), "warning")
         return
-    earlier = period_before(view.filters)
+    earlier = period_before(view.filters, view.zone)
     before = RateReport(view.store, earlier, view.zone).total() if earlier else None
     before = before if before and before["posts"] else None
     is_comparable = (
@@ -195,7 +195,7 @@ def _headline_table(brief: Brief, before: Rate | None) -> Table:
     rows = []
     for kind in KINDS:
         row = [Cell(brief.formats.name(kind)), brief.share_cell(total, kind)]
-        if before and (earlier := period_before(brief.view.filters)):
+        if before and (earlier := period_before(brief.view.filters, brief.view.zone)):
             period = {name: earlier.to_json()[name] for name in ("since", "until")}
             row += [brief.share_cell(before, kind, **period), _change_cell(brief, before, kind)]
         if audit:
