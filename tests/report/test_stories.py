@@ -10,6 +10,7 @@ from marqab.storage.query.campaigns import find_campaigns
 from marqab.storage.query.filters import Filters
 from marqab.storage.query.listing import list_size
 from marqab.storage.query.narratives import Narratives
+from marqab.storage.query.personal_names import without_names
 from marqab.storage.query.queries import AllOf, both, parse_query
 from marqab.storage.query.rates import rates, totals
 from marqab.storage.query.subjects import save_subject
@@ -124,6 +125,15 @@ def test_the_commands_list_name_and_follow(month, cli):
 @pytest.mark.parametrize("command", ["campaigns", "narratives"])
 def test_an_empty_store_has_none(sqlite_store, cli, command):
     assert cli(command).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["عبد الله القحطاني", "وعبد الرحمن السيد", "محمد نور الدين العلوي", "علي\u200f الزعبي"],
+)
+def test_a_name_goes_with_its_surname_however_it_is_spaced(name):
+    (left,) = without_names([f"لا تسبوا الدين يا {name}، اتقوا الله"], [])
+    assert left == "لا تسبوا الدين يا  0 ، اتقوا الله"
 
 
 def test_a_report_prints_no_persons_name_but_a_subjects(sqlite_store):

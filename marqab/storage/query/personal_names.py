@@ -15,9 +15,15 @@ from marqab.storage.query.words import fold_words
 from marqab.storage.write.mentions import Mentions
 from marqab.text import normalise, normalise_many
 
-_WORD = re.compile(r"(?:[^\W_]|[\u064b-\u0652])+")
+_LETTERS = r"(?:[^\W_]|[\u064b-\u0652])+"
+# A given name in two words, such as Abd Allah or Nur al-Din, counts as one.
+_COMPOUND = re.compile(
+    rf"[ولب]?(?:عبد[ _]ال{_LETTERS}|(?:نور|صلاح|عز|علاء|سيف|شمس|بدر|خير|جمال|كمال|بهاء|ضياء|حسام"
+    r"|محيي?|نصر|زين|عماد|سعد|نجم|تقي)[ _]?الدين\b)"
+)
+_WORD = re.compile(f"{_COMPOUND.pattern}|{_LETTERS}")
 # Within a name, in a sentence or in a hashtag.
-_SPACES = frozenset({" ", "  ", "\xa0", "_", "-"})
+_SPACE = re.compile(r"[ \xa0\u061c\u200e\u200f]+|[_-]")
 _LINKS = frozenset(normalise("عبد أبو بن بنت ولد آل آيت ben bin ould abu abou el al").split())
 _TITLES = frozenset(
     normalise(
@@ -62,7 +68,7 @@ def _names(text: str, kinds: dict[str, _Word]) -> Iterator[tuple[int, int]]:
         while (
             last + 1 < len(words)
             and _goes_on(words, first, last)
-            and text[found[last].end() : found[last + 1].start()] in _SPACES
+            and _SPACE.fullmatch(text, found[last].end(), found[last + 1].start())
         ):
             last += 1
         if last > first:
@@ -83,6 +89,7 @@ def _goes_on(words: Sequence[_Word], first: int, last: int) -> bool:
 def _kind(written: str, plain: str) -> _Word:
     forms = {plain, plain[1:]} if plain[:1] in ("و", "ل", "ب") and len(plain) > 4 else {plain}
     is_given = not forms.isdisjoint(_given_names()) or plain.startswith(("عبدال", "abdel"))
+    is_given |= bool(_COMPOUND.fullmatch(written))
     # Folded, this commonest of prepositions is the name Ali.
     is_given &= not written.endswith("على")
     is_link, is_telling = plain in _LINKS, not is_function_word(plain)
