@@ -110,6 +110,10 @@ def _set_up_postgres(connection: Any, _record: Any) -> None:
         "SET jit = off; SET max_parallel_workers_per_gather = 0; "
         "SET random_page_cost = 1.1; SET work_mem = '32MB'"
     )
+    # Every search reads all the words that wait to enter the index, once for each spelling.
+    connection.execute("SET gin_pending_list_limit = '512kB'")
+    # An export reads its cursor to the end, so a plan that only starts quickly is no gain.
+    connection.execute("SET cursor_tuple_fraction = 1")
     # So that the server, too, notices a machine that has vanished, and frees its locks.
     connection.execute("SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 5")
     connection.commit()
