@@ -4,6 +4,7 @@ The file holds no text: a row is known by its digest, and has a line for each ti
 """
 
 import csv
+import gzip
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
@@ -15,7 +16,7 @@ from marqab.training.heads import Example
 
 Line = dict[str, str]
 
-_FILE = Path(__file__).with_name("guide_labels.csv")
+_FILE = Path(__file__).with_name("guide_labels.csv.gz")
 _NOT_LABELS = {"text", "corpus", "split", "country"}
 # How far the guide's answer counts against a corpus's own. The corpora draw the line of offence
 # much as the guide does, but each means something else by hate and by violence.
@@ -25,7 +26,7 @@ _TRUST = {"offensive": 0.5, "hate": 0.7, "violence": 1.0}
 def with_guide_labels(rows: list[Example]) -> list[Example]:
     """Training rows gain the guide's labels. Held-back ones go to a corpus named for their part."""
     given = defaultdict(list)
-    with _FILE.open(encoding="utf-8", newline="") as file:
+    with gzip.open(_FILE, "rt", encoding="utf-8", newline="") as file:
         for line in csv.DictReader(file):
             given[bytes.fromhex(line["digest"])].append(line)
     result = []

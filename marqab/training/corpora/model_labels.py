@@ -5,18 +5,19 @@ Morocco or Iraq marks hate. The file holds no text: a row is known by its digest
 """
 
 import csv
+import gzip
 from pathlib import Path
 
 from marqab.classifiers.card import text_digest
 from marqab.training.heads import Example
 
-_FILE = Path(__file__).with_name("model_labels.csv")
+_FILE = Path(__file__).with_name("model_labels.csv.gz")
 _GUESS_WEIGHT = 0.5
 
 
 def with_model_labels(rows: list[Example]) -> list[Example]:
     """A label that the corpus gave always stands."""
-    with _FILE.open(encoding="utf-8", newline="") as file:
+    with gzip.open(_FILE, "rt", encoding="utf-8", newline="") as file:
         given = {bytes.fromhex(line["digest"]): line for line in csv.DictReader(file)}
     return [
         _filled(row, line) if (line := given.get(text_digest(row["text"]))) else row for row in rows
