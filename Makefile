@@ -18,12 +18,12 @@ demo: .venv/base
 test: lint
 	$(BIN)/pytest $(PYTEST_OPTIONS)
 
-# Rebuilds the bundled weights in runs/model. They continue those of version 0.1.0.
+# Rebuilds the bundled weights in runs/model. Their transformer continues an earlier one, from git.
 CORPORA ?= ../shared/corpora ../shared/more-corpora
 model: setup
-	mkdir -p runs/0.1.0
-	git archive 8a29349:marqab/classifiers/model | tar -x -C runs/0.1.0
-	$(BIN)/marqab train $(CORPORA) --recipe bundled --base runs/0.1.0 --output runs/model
+	mkdir -p runs/transformer
+	git archive 71d0726:marqab/classifiers/model | tar -x -C runs/transformer
+	$(BIN)/marqab train $(CORPORA) --recipe bundled --base runs/transformer --output runs/model
 
 lint: setup
 	$(BIN)/ruff check .

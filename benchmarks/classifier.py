@@ -20,7 +20,8 @@ import numpy as np
 
 from marqab.classifiers.card import BUNDLED, CARD_FILE, locate
 from marqab.classifiers.classifier import Classifier
-from marqab.classifiers.cpu import cores
+from marqab.classifiers.cpu import WordTables, cores
+from marqab.classifiers.dictionary import Dictionary
 from marqab.classifiers.dotless import WORDS_FILE
 from marqab.classifiers.linear import WithLinear
 from marqab.classifiers.tokens import Tokens, tokenise
@@ -97,11 +98,12 @@ class FreeNetwork:
 
     chunk_size = 8192
 
-    def __init__(self, logits: np.ndarray) -> None:
-        self._logits = logits
+    def __init__(self, logits: np.ndarray, dictionary: Dictionary) -> None:
+        self._logits, self._dictionary = logits, dictionary
 
     def logits(self, texts: Sequence[str], tokens: Tokens) -> np.ndarray:
         tokens.ngrams(18)
+        self._dictionary.look_up(tokens)
         return np.resize(self._logits, (len(texts), self._logits.shape[1]))
 
 
@@ -109,7 +111,8 @@ def rate_without_network(model: str, texts: list[str]) -> float:
     classifier = Classifier(model, "cpu")
     own = classifier.backend
     network = own.network if isinstance(own, WithLinear) else own
-    free = FreeNetwork(network.logits(texts[:1000], tokenise(texts[:1000])))
+    logits = network.logits(texts[:1000], tokenise(texts[:1000]))
+    free = FreeNetwork(logits, WordTables(classifier.card).dictionary)
     classifier.backend = WithLinear(classifier.card, free) if classifier.card.linear else free
     return statistics.median(rate(classifier.classify, texts) for _ in range(3))
 

@@ -11,6 +11,7 @@ import onnxruntime
 from safetensors.numpy import load_file
 
 from marqab.classifiers.card import ModelCard
+from marqab.classifiers.dictionary import Dictionary
 from marqab.classifiers.scores import Matrix
 from marqab.classifiers.tokens import Integers, Tokens, places_within
 
@@ -22,15 +23,31 @@ _MOST_TOKENS = 512
 _FEWEST_TOKENS = 64
 
 
+class WordTables:
+    """The vectors of n-grams and of glosses, which are looked up outside the graph."""
+
+    def __init__(self, card: ModelCard) -> None:
+        stored = load_file(card.folder / TABLE_FILE)
+        self.table, self.scale, self._bits = stored["table"], stored["scale"], card.network["bits"]
+        self.dictionary, self.meanings = Dictionary(), np.zeros((1, 0), np.float32)
+        if "meanings" in stored:
+            self.dictionary = Dictionary(stored["keys"], stored["glosses"])
+            self.meanings = stored["meanings"] * stored["meanings.scale"]
+
+    def vectors(self, tokens: Tokens) -> Matrix:
+        """One for each distinct word."""
+        scales = self.scale / np.sqrt(tokens.word_sizes, dtype=np.float32)[:, None]
+        spelt = tokens.word_sums(self.table, self._bits) * scales
+        return np.concatenate([spelt, self.meanings[self.dictionary.look_up(tokens)]], axis=1)
+
+
 class OnnxBackend:
     """No scale depends on the batch and padding adds only zeros, so no score depends on it."""
 
     chunk_size = 4096
 
     def __init__(self, card: ModelCard) -> None:
-        table = load_file(card.folder / TABLE_FILE)
-        self._table, self._scale = table["table"], table["scale"]
-        self._bits = card.network["bits"]
+        self._words = WordTables(card)
         self._outputs = sum(len(head.values) for head in card.heads)
         self._session = open_graph(card.folder)
         self._pool = ThreadPoolExecutor(cores(), "classifier")
@@ -40,8 +57,7 @@ class OnnxBackend:
         batches = _batches(tokens)
         if not batches:
             return logits
-        scales = self._scale / np.sqrt(tokens.word_sizes, dtype=np.float32)
-        vectors, starts = tokens.word_sums(self._table, self._bits) * scales[:, None], tokens.starts
+        vectors, starts = self._words.vectors(tokens), tokens.starts
 
         def run(batch: Integers) -> None:
             # Each text is its summary token and then its words.

@@ -24,9 +24,9 @@ class TorchBackend:
     def logits(self, texts: Sequence[str], tokens: Tokens) -> Matrix:
         wanted = tokens.fitting
         if len(wanted):
-            moved = DeviceTokens(tokens, self.network.bits, self.network.table.device)
+            moved = DeviceTokens(tokens, self.network)
             with torch.inference_mode():
-                vectors = self.network.embed(moved.rows, moved.sizes)
+                vectors = self.network.embed(moved.rows, moved.sizes, moved.glosses)
 
         def forward(batch: Integers) -> torch.Tensor:
             chosen = torch.from_numpy(batch).to(vectors.device, non_blocking=True)

@@ -1,6 +1,6 @@
 """The linear model over character n-grams whose logits are added to the network's.
 
-The two err in different places, so together they are better than either, and this one costs little.
+Continued training adds one, since it learns a team's new words from a few examples.
 """
 
 from collections.abc import Sequence

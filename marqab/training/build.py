@@ -8,26 +8,31 @@ import torch
 
 from marqab.classifiers.card import CARD_FILE, Head, ModelCard, load_card, locate
 from marqab.classifiers.encoder_cpu import encoder_input
-from marqab.classifiers.network import Network, load_network
+from marqab.classifiers.network import Network
 from marqab.classifiers.passages import HARMS
 from marqab.classifiers.tokens import tokenise
 from marqab.training.corpora.data import Data
 from marqab.training.corpora.model_labels import with_model_labels
 from marqab.training.corpora.weak_labels import add_weak_labels
 from marqab.training.fitting import distil
+from marqab.training.fitting.convolution import fit_convolution
 from marqab.training.fitting.encoder import Encoder, adapt
+from marqab.training.fitting.harms import fit_linear
 from marqab.training.fitting.lessons import sheets
-from marqab.training.fitting.linear import LinearModel, save_linear
+from marqab.training.fitting.linear import LinearModel
 from marqab.training.fitting.loop import console
 from marqab.training.fitting.losses import Losses, gold_labels
 from marqab.training.fitting.refine import refine
 from marqab.training.fitting.vocabulary import prune
+from marqab.training.fitting.voting import joined, transformer_of
 from marqab.training.fitting.widening import widen
 from marqab.training.heads import Example
 from marqab.training.made.examples import made_rows
 from marqab.training.recipe import Recipe
 from marqab.training.saving import finish
 from marqab.training.saving.graph import save_network
+
+_MADE_PER_LINEAR_ROW = 8
 
 
 def build(
@@ -37,14 +42,14 @@ def build(
     rows, start = prepared(data), _small_model(recipe.base)
     card = ModelCard(name, "encoder", heads, folder=work / "model")
     if start:
-        network = load_network(start).to(device)
+        network, sizes = transformer_of(start)
         widen(network.head, start.heads, heads)
-        card = _refined(replace(card, network=start.network), network, rows, recipe, work)
+        card = _refined(replace(card, network=sizes), network.to(device), rows, recipe, work)
     elif recipe.lessons:
         network = _distilled(rows, heads, recipe, work, device)
         card = _refined(replace(card, network=recipe.network), network, rows, recipe, work)
     else:
-        _fine_tuned(_with_made(rows, recipe), heads, recipe, work, device).save(card.folder)
+        _fine_tuned(rows + _made(rows, recipe), heads, recipe, work, device).save(card.folder)
     finish.save_words(card, (row["text"] for row in rows))
     finish.save_seen(card, data.train, start.seen if start else ())
     finish.tune(card, data.held_back, recipe)
@@ -67,8 +72,8 @@ def _small_model(base: str) -> ModelCard | None:
     return card if card and card.kind == "ngram" else None
 
 
-def _with_made(rows: list[Example], recipe: Recipe) -> list[Example]:
-    return rows + made_rows(rows, round(len(rows) * recipe.made_share), Random(recipe.seed))
+def _made(rows: list[Example], recipe: Recipe) -> list[Example]:
+    return made_rows(rows, round(len(rows) * recipe.made_share), Random(recipe.seed))
 
 
 def _fine_tuned(
@@ -83,7 +88,7 @@ def _fine_tuned(
 def _distilled(
     real: list[Example], heads: list[Head], recipe: Recipe, work: Path, device: str
 ) -> Network:
-    rows = _with_made(real, recipe)
+    rows = real + _made(real, recipe)
     texts = [row["text"] for row in rows]
     harmful = [row["text"] for row in rows if row.get("hate") or row.get("violence")]
     unlabelled = sheets(texts, harmful, recipe.lessons, recipe.seed)
@@ -98,14 +103,14 @@ def _distilled(
 def _refined(
     card: ModelCard, network: Network, rows: list[Example], recipe: Recipe, work: Path
 ) -> ModelCard:
-    linear = refine(network, rows, card.heads, recipe, work)
-    # Each part is saved with its share already applied, so the classifier only adds them.
-    for part in (network.head.weight, network.head.bias):
-        part.data[linear.columns] *= 1 - recipe.linear_vote
+    heads, made = card.heads, _made(rows, recipe)
+    # The linear model cannot tell a frame from its twin, so it is shown few of them.
+    linear = fit_linear(rows + made[::_MADE_PER_LINEAR_ROW], heads, network.table.device.type)
+    reader = fit_convolution(rows + made, heads, linear, recipe, network.bits, work / "glosses.pt")
+    refine(network, rows + made, heads, linear, recipe, work / "refined.pt")
+    network, sizes = joined(network, card.network, reader, heads)
     save_network(network, card.folder)
-    linear.multiply(recipe.linear_vote)
-    answered = save_linear(linear, card.heads, card.folder)
-    return replace(card, kind="ngram", reads_marks=True, linear=answered)
+    return replace(card, kind="ngram", network=sizes, reads_marks=True)
 
 
 def adapted_base(recipe: Recipe, texts: list[str], work: Path, device: str) -> Path:

@@ -49,13 +49,14 @@ class Recipe:
 
     # Refining the small network on the rows themselves
     refining_epochs: float = 1
-    # How often a row is read in an epoch, by the kinds in `fitting/refine.py`. The default is once.
+    # How often a row is read in an epoch, by the kinds in `fitting/harms.py`. The default is once.
     turns: dict[str, float] = field(default_factory=dict)
-    # The short last pass: its drills, and the rows read again, as shares of the long pass.
-    drilled_share: float = 0.13
-    reread_share: float = 0.09
-    # The share of each answer that the linear model gives when the model is used.
-    linear_vote: float = 0.55
+
+    # The convolution beside it, and the English encoder that says what each gloss means
+    gloss_encoder: str = "sentence-transformers/all-MiniLM-L12-v2"
+    convolution_width: int = 128
+    convolution_epochs: int = 2
+    convolution_turns: dict[str, float] = field(default_factory=dict)
 
     # Thresholds: the most of any dialect's harmless posts that a flag may mark.
     harmless_limits: dict[str, float] = field(

@@ -134,7 +134,7 @@ def _targets(
 
 def _ngram(card: ModelCard, tokens: Tokens, device: str) -> _Body:
     network = load_network(card).to(device)
-    moved = DeviceTokens(tokens, network.bits, network.table.device)
+    moved = DeviceTokens(tokens, network)
     return _Body(
         network.head, partial(distil.batch_logits, network, moved), partial(save_network, network)
     )

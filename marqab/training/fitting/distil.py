@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from marqab.classifiers.network import DeviceTokens, Network
+from marqab.classifiers.network import DeviceTokens, Network, WordReader
 from marqab.classifiers.tokens import MAX_TOKENS, Integers, Tokens
 from marqab.training.fitting.lessons import Sheet
 from marqab.training.fitting.linear import LinearModel
@@ -51,18 +51,18 @@ def taught(teachers: Teachers, sheets: Iterable[Sheet]) -> list[Lesson]:
     return [Lesson(sheet.respelt, *teachers.answer(sheet.texts, sheet.tokens)) for sheet in sheets]
 
 
-def summaries(network: Network, moved: DeviceTokens, texts: Tensor, length: int) -> Tensor:
+def summaries(network: WordReader, moved: DeviceTokens, texts: Tensor, length: int) -> Tensor:
     """Embeds only the words of these texts: all the others would cost as much to differentiate."""
     words, places = moved.padded(texts, length).unique(return_inverse=True)
     sizes = moved.sizes[words]
     shifts = (moved.offsets[words] - sizes.cumsum(0) + sizes).repeat_interleave(sizes)
     rows = moved.rows[shifts + torch.arange(len(shifts), device=texts.device)]
-    vectors = functional.embedding(places, network.embed(rows, sizes))
+    vectors = functional.embedding(places, network.embed(rows, sizes, moved.glosses[words]))
     with half_precision(texts.device):
         return network.summarise(vectors, moved.counts[texts])
 
 
-def batch_logits(network: Network, moved: DeviceTokens, batch: Integers) -> Tensor:
+def batch_logits(network: WordReader, moved: DeviceTokens, batch: Integers) -> Tensor:
     texts = torch.from_numpy(batch).to(moved.counts.device)
     length = int(moved.counts[texts].max().clip(1, MAX_TOKENS))
     return network.head(summaries(network, moved, texts, length).float())
@@ -80,7 +80,7 @@ def distil(lessons: list[Lesson], losses: Losses, recipe: Recipe, checkpoint: Pa
     projection = nn.Linear(network.head.in_features, states.shape[1])
     model = nn.ModuleList([network, projection]).to(device)
     centre, spread = states.mean(0), states.std(0) + 1e-3
-    moved = [DeviceTokens(lesson.tokens, network.bits, device) for lesson in lessons]
+    moved = [DeviceTokens(lesson.tokens, network) for lesson in lessons]
 
     def loss(batch: Integers) -> Tensor:
         lesson, rows = lessons[batch[0]], batch[1:]

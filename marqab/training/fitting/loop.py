@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from rich.console import Console
 from rich.progress import track
+from torch.optim import Optimizer
 
 from marqab.classifiers.batches import by_token_budget
 from marqab.classifiers.tokens import Integers
@@ -51,32 +52,36 @@ def optimise(
     batches: list[Integers],
     loss: Callable[[Integers], torch.Tensor],
     checkpoint: Path,
+    sparse: dict[str, Any] | None = None,
 ) -> None:
-    """Takes one step a batch, starting after the step that `checkpoint` holds, if it exists."""
-    optimiser = torch.optim.AdamW(list(groups), betas=(0.9, 0.98), fused=True)
-    rates = [group["lr"] for group in optimiser.param_groups]
-    first, began = _resume(model, optimiser, checkpoint), time.monotonic()
+    """Takes one step a batch, starting after the step that `checkpoint` holds, if it exists.
+
+    `sparse` is a group of tables of which a batch changes only a few rows.
+    """
+    optimisers: list[Optimizer] = [torch.optim.AdamW(list(groups), betas=(0.9, 0.98), fused=True)]
+    if sparse:
+        optimisers.append(torch.optim.Adagrad([sparse], initial_accumulator_value=1e-4))
+    rates = [group["lr"] for own in optimisers for group in own.param_groups]
+    clipped = [weights for group in optimisers[0].param_groups for weights in group["params"]]
+    first, began = _resume(model, optimisers, checkpoint), time.monotonic()
+    # Resuming replaces the groups, so they are listed after it.
+    scheduled = [group for own in optimisers for group in own.param_groups]
     saved, recent = began, list[torch.Tensor]()
     model.train()
     for step in track(range(first, len(batches)), title, console=console, transient=True):
         done = (step + 1) / (len(batches) + 1)
-        for group, rate in zip(optimiser.param_groups, rates, strict=True):
+        for group, rate in zip(scheduled, rates, strict=True):
             group["lr"] = rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
         value = loss(batches[step])
         value.backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimiser.step()
-        optimiser.zero_grad()
+        torch.nn.utils.clip_grad_norm_(clipped, 1.0)
+        for optimiser in optimisers:
+            optimiser.step()
+            optimiser.zero_grad()
         recent = [*recent[-49:], value.detach()]
         if time.monotonic() - saved > _CHECKPOINT_SECONDS:
-            _save(
-                {
-                    "model": model.state_dict(),
-                    "optimiser": optimiser.state_dict(),
-                    "step": step + 1,
-                },
-                checkpoint,
-            )
+            states = [optimiser.state_dict() for optimiser in optimisers]
+            _save({"model": model.state_dict(), "optimisers": states, "step": step + 1}, checkpoint)
             saved = time.monotonic()
     model.eval()
     if recent:
@@ -85,13 +90,13 @@ def optimise(
         console.print(f"{title}: {len(batches):,} steps in {seconds:.0f} s, loss {final:.3f}")
 
 
-def _resume(model: torch.nn.Module, optimiser: torch.optim.Optimizer, checkpoint: Path) -> int:
+def _resume(model: torch.nn.Module, optimisers: list[Optimizer], checkpoint: Path) -> int:
     if not checkpoint.exists():
         return 0
     state = torch.load(checkpoint, map_location="cpu", weights_only=True)
     model.load_state_dict(state["model"])
-    if "optimiser" in state:
-        optimiser.load_state_dict(state["optimiser"])
+    for optimiser, saved in zip(optimisers, state.get("optimisers", ()), strict=False):
+        optimiser.load_state_dict(saved)
     console.print(f"Resuming {checkpoint.stem} after step {state['step']:,}.")
     return int(state["step"])
 

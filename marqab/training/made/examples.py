@@ -10,7 +10,7 @@ from functools import cache
 from random import Random
 
 from marqab.text import normalise_many
-from marqab.training.corpora.weak_labels import RARE_DIALECTS, has_arabic
+from marqab.training.corpora.weak_labels import has_arabic
 from marqab.training.heads import Example
 from marqab.training.made import groups
 from marqab.training.made.arabizi import transliterate
@@ -18,8 +18,9 @@ from marqab.training.made.frames import framed_rows, phrases
 from marqab.training.made.rows import HARMLESS, MADE, crop, harms_of, hate_on, made_row
 from marqab.training.made.written import written_rows
 
-_FRAMED_SHARES = {"ar": 0.32, "en": 0.14, "fr": 0.16}
-_DRILLED_SHARES = {"ar": 0.54, "en": 0.23, "fr": 0.23}
+_FRAMED_SHARES = {"ar": 0.4, "en": 0.1, "fr": 0.13}
+# Of the framed rows, those whose frames are built from parts.
+_DRILLED_SHARE = 0.3
 _WRITTEN_SHARE = 0.08
 # Their commonest words, from jusText, are strung into rows in a language that is not assessed.
 _OTHER_LANGUAGES = (
@@ -56,19 +57,10 @@ def made_rows(rows: list[Example], count: int, random: Random) -> list[Example]:
     texts = normalise_many([row["text"] for row in made])
     made = [row | {"text": text} for row, text in zip(made, texts, strict=True)]
     for language, share in _FRAMED_SHARES.items():
-        made += framed_rows(_written_in(language, rows), language, round(count * share), random)
+        real = _written_in(language, rows)
+        for drills, part in ((False, 1 - _DRILLED_SHARE), (True, _DRILLED_SHARE)):
+            made += framed_rows(real, language, round(count * share * part), random, drills)
     return made + written_rows(rows, round(count * _WRITTEN_SHARE), random)
-
-
-def drilled_rows(rows: list[Example], count: int, random: Random) -> list[Example]:
-    """About `count` rows from the frames that are built from parts, and in rare dialects."""
-    return written_rows(rows, round(count * _WRITTEN_SHARE), random, RARE_DIALECTS) + [
-        made
-        for language, share in _DRILLED_SHARES.items()
-        for made in framed_rows(
-            _written_in(language, rows), language, round(count * share), random, True
-        )
-    ]
 
 
 def _written_in(language: str, rows: list[Example]) -> list[Example]:

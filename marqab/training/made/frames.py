@@ -38,12 +38,12 @@ def framed_rows(
     """`real` rows in that language lend their words to some of these."""
     writer = _Writer(real, language, random, drills)
     kinds = {
-        writer.statement: 46,
-        writer.quotation: 20,
-        writer.mention: 13,
+        writer.statement: 47,
+        writer.quotation: 17,
+        writer.mention: 15,
         writer.other_target: 7,
-        writer.no_target: 10,
-        writer.statement_among_words: 4,
+        writer.no_target: 11,
+        writer.statement_among_words: 3,
     }
     made = [make() for make in random.choices(list(kinds), list(kinds.values()), k=count)]
     texts = normalise_many([text.replace(" لال", " لل") for text, _ in made])
@@ -59,13 +59,18 @@ class _Writer:
     def __init__(self, real: list[Example], language: str, random: Random, drills: bool) -> None:
         self._phrases = phrases(language) | (phrases(f"{language}-drills") if drills else {})
         self._language, self._random = language, random
+        # A frame with no harmless twin is a pair of one.
+        self._twinned = {
+            kind: [pair for pair in self._phrases[kind] if len(pair) > 1]
+            for kind in ("stances", "threats")
+        }
         short = [row for row in real if len(row["text"]) < 80]
         self._hateful = [row for row in short if row.get("hate")]
         self._calm = [row["text"] for row in short if row.get("offensive") == 0] or [""]
 
     def statement(self, hostile: bool | None = None) -> Made:
         random, group = self._random, groups.random_group(self._random)
-        hostile = random.random() < 0.62 if hostile is None else hostile
+        hostile = random.random() < 0.58 if hostile is None else hostile
         frame, violent = self._frame(hostile)
         many = groups.definite(group, random, self._language)
         one = groups.name(group, random, self._language, one=True)
@@ -128,16 +133,13 @@ class _Writer:
 
     def _frame(self, hostile: bool) -> tuple[str, bool]:
         """A frame about `{}`, and whether it threatens them."""
-        (kind,) = self._random.choices(("stances", "threats", "predicate"), (53, 33, 14))
+        (kind,) = self._random.choices(("stances", "threats", "predicate"), (58, 32, 10))
         if kind == "predicate":
             denied = self._random.random() < (0.25 if hostile else 0.55)
             quality = "{bad}" if hostile != denied else "{good}"
             return f"{{}} {self._any('not' if denied else 'very')} {quality}", False
-        # A frame with no harmless twin is a pair of one.
-        pairs = [pair for pair in self._phrases[kind] if hostile or len(pair) > 1]
-        return self._spelt_out(
-            self._random.choice(pairs)[not hostile]
-        ), hostile and kind == "threats"
+        pair = self._random.choice(self._phrases[kind] if hostile else self._twinned[kind])
+        return self._spelt_out(pair[not hostile]), hostile and kind == "threats"
 
     def _padded(self, frame: str) -> str:
         """With a few calm words around it at times, so that no word keeps one place."""

@@ -6,12 +6,10 @@ spellings, replies to hate, and abuse that leaves a text's dialect as it was.
 
 import csv
 from collections import defaultdict
-from collections.abc import Container
 from itertools import cycle, islice
 from pathlib import Path
 from random import Random
 
-from marqab.labels import ARABIC_DIALECTS
 from marqab.text import normalise_many
 from marqab.training.corpora.weak_labels import RARE_DIALECTS, has_arabic
 from marqab.training.heads import Example
@@ -20,19 +18,17 @@ from marqab.training.made.groups import named_groups, random_group, swapped
 from marqab.training.made.rows import HARMLESS, crop, made_row
 
 _FILE = Path(__file__).with_name("written.csv")
-_RARE_TURNS = 7
+_RARE_TURNS = 3
 _SHARES = {"post": 0.37, "rude": 0.13, "stance": 0.08, "word": 0.18, "insult": 0.24}
 
 
-def written_rows(
-    rows: list[Example], count: int, random: Random, dialects: Container[str] = ARABIC_DIALECTS
-) -> list[Example]:
+def written_rows(rows: list[Example], count: int, random: Random) -> list[Example]:
     """About `count` rows. Words and insults are set in harmless `rows` of their own dialect."""
     maker, entries = _Maker(rows, random), _read()
     made = []
     for kind, share in _SHARES.items():
         # Every entry has its turn before any has another.
-        own = [entry for entry in entries[kind] if entry[1] in dialects]
+        own = entries[kind]
         turns = islice(cycle(random.sample(own, len(own))), round(count * share))
         made += [getattr(maker, kind)(*entry) for entry in turns]
     return made

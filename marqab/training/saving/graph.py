@@ -16,20 +16,31 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import save_file
 
 from marqab.classifiers.cpu import GRAPH_FILE, TABLE_FILE
-from marqab.classifiers.network import CLIP, HEAD_WIDTH, Clipped, Layer, Network
+from marqab.classifiers.layers import CLIP, HEAD_WIDTH, REACHES, Clipped, Convolution, Layer
+from marqab.classifiers.network import Network
+from marqab.classifiers.tokens import MAX_TOKENS
 
 # With 8-bit weights, processors that have AVX2 but no VNNI overflow and give other scores.
 _WEIGHT_STEPS = 63
+_TO_THE_END = 2**31
 _CONTRIBUTED = ("MatMulIntegerToFloat", "MultiHeadAttention")
 
 
 def save_network(network: Network, folder: Path) -> None:
-    table = _array(network.table)
-    # The largest values are left out of the scale; a saved table is then saved again unchanged.
-    scale = np.float32(np.quantile(np.abs(table), 0.99999, method="higher") / 127)
-    steps = np.clip(np.round(table / scale), -127, 127).astype(np.int8)
-    save_file({"table": steps, "scale": np.array([scale])}, folder / TABLE_FILE)
+    tables = {}
+    tables["table"], tables["scale"] = _in_int8(_array(network.table))
+    if network.convolution:
+        tables["meanings"], tables["meanings.scale"] = _in_int8(_array(network.meanings))
+        tables |= vars(network.dictionary)
+    save_file(tables, folder / TABLE_FILE)
     onnx.save(_Graph(network).model(), folder / GRAPH_FILE)
+
+
+def _in_int8(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The table's steps, and the scale of each column."""
+    # The largest values are left out of the scale; a saved table is then saved again unchanged.
+    scales = np.quantile(np.abs(table), 0.99999, axis=0, method="higher") / 127
+    return np.clip(np.round(table / scales), -127, 127).astype(np.int8), scales
 
 
 class _Graph:
@@ -44,13 +55,17 @@ class _Graph:
         network, x = self._network, self._start()
         for layer in network.layers:
             x = self._layer(x, layer, last=layer is network.layers[-1])
-        logits = self._node("Flatten", self._linear(self._norm(x), network.head))
+        summary = self._norm(x)
+        if network.convolution:
+            summary = self._node("Concat", summary, self._convolve(network.convolution), axis=2)
+        logits = self._node("Flatten", self._linear(summary, network.head))
+        word_width = network.table.shape[1] + network.meanings.shape[1]
         value = helper.make_tensor_value_info
         graph = helper.make_graph(
             self._nodes,
             "marqab",
             [
-                value("words", TensorProto.FLOAT, ["tokens", network.widen.in_features]),
+                value("words", TensorProto.FLOAT, ["tokens", word_width]),
                 value("places", TensorProto.INT64, ["tokens"]),
                 value("lengths", TensorProto.INT32, ["texts"]),
                 value("padded", TensorProto.INT64, ["texts", "longest"]),
@@ -63,7 +78,8 @@ class _Graph:
         return helper.make_model(graph, opset_imports=opsets, ir_version=9)
 
     def _start(self) -> str:
-        network, x = self._network, self._linear("words", self._network.widen)
+        network = self._network
+        x = self._linear(self._slice("words", 0, network.widen.in_features), network.widen)
         summary = self._node("Flatten", self._tensor("summary", _array(network.summary)))
         # A summary token comes as a word of zeros, which has become the layer's bias.
         summary = self._node("Sub", summary, "widen.bias")
@@ -75,7 +91,7 @@ class _Graph:
         normed = self._norm(x)
         key, value = (self._padded(normed, linear) for linear in (layer.key, layer.value))
         if last:
-            firsts = self._node("Slice", "padded", self._index(0), self._index(1), self._index(1))
+            firsts = self._slice("padded", 0, 1)
             x, asking = (self._node("Gather", part, firsts) for part in (x, normed))
             attended = self._attend(self._linear(asking, layer.query), key, value)
         else:
@@ -84,6 +100,38 @@ class _Graph:
         x = self._node("Add", x, self._linear(attended, layer.mix))
         expanded = self._linear(self._norm(x), layer.expand)
         return self._node("Add", x, self._linear(expanded, layer.reduce))
+
+    def _convolve(self, convolution: Convolution) -> str:
+        x = self._padded(self._slice("words", self._network.widen.in_features), convolution.widen)
+        # 1 for each word, and 0 for the summary token and the padding.
+        longest = self._node("Shape", "padded", start=1)
+        every_place = self._tensor("every_place", np.arange(MAX_TOKENS + 1, dtype=np.int32)[None])
+        places = self._node("Slice", every_place, self._index(0), longest, self._index(1))
+        in_text = self._node("Less", places, self._node("Unsqueeze", "lengths", self._index(1)))
+        real = self._node("And", in_text, self._node("Cast", places, to=TensorProto.BOOL))
+        real = self._node("Cast", real, to=TensorProto.FLOAT)
+        real = self._node("Unsqueeze", real, self._index(2))
+
+        def normed(x: str) -> str:
+            return self._node("Mul", self._norm(x, convolution.pool.in_features), real)
+
+        def strongest(x: str, linear: Clipped) -> str:
+            # The summary token's zeros keep the largest value from falling below 0.
+            return self._linear(self._node("ReduceMax", x, axes=[1]), linear)
+
+        for reach, near, whole in zip(REACHES, convolution.near, convolution.whole, strict=True):
+            own = normed(x)
+            wide = self._node("Pad", own, self._tensor(f"pads{reach}", np.array([0, reach, 0] * 2)))
+            sides = self._slice(wide, 0, -2 * reach), own, self._slice(wide, 2 * reach)
+            beside = self._linear(self._node("Concat", *sides, axis=2), near)
+            x = self._node(
+                "Add", x, self._node("Relu", self._node("Add", beside, strongest(own, whole)))
+            )
+        return self._node("Relu", strongest(normed(x), convolution.pool))
+
+    def _slice(self, x: str, start: int, end: int = _TO_THE_END) -> str:
+        """Along the second axis."""
+        return self._node("Slice", x, self._index(start), self._index(end), self._index(1))
 
     def _padded(self, x: str, linear: Clipped) -> str:
         return self._node("Gather", self._linear(x, linear), "padded")
@@ -111,8 +159,9 @@ class _Graph:
             self._tensor(f"{name}.bias", _array(linear.bias)),
         )
 
-    def _norm(self, x: str) -> str:
-        ones = self._tensor("ones", np.ones(self._width, np.float32))
+    def _norm(self, x: str, width: int = 0) -> str:
+        width = width or self._width
+        ones = self._tensor(f"ones{width}", np.ones(width, np.float32))
         return self._node("LayerNormalization", x, ones)
 
     def _node(self, kind: str, *inputs: str, **attributes: Any) -> str:
