@@ -13,7 +13,7 @@ from marqab.labels import Passage
 
 # The highest of many harmless scores drifts upwards with their number. This much of the log of
 # that number, taken off the logit, keeps few harmless articles flagged.
-_LENGTH_PENALTY = 0.2
+_LENGTH_PENALTY = 0.05
 
 
 def join_passages(
