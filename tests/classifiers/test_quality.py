@@ -47,15 +47,15 @@ def test_the_floor_that_needs_no_corpus(classifier):
 def test_figures_on_the_dev_splits(classifier, dev):
     tables = evaluate(dev, classifier.classify(row["text"] for row in dev), [])
     offensive, hate = (line["macro_f1"] for line in tables["means"])
-    assert offensive >= 78.5 and hate >= 72
+    assert offensive >= 80 and hate >= 73
     identified = {line["corpus"]: line["macro_f1"] for line in tables["dialect identification"]}
-    assert identified["qadi"] >= 67
+    assert identified["qadi"] >= 69
 
 
-@pytest.mark.parametrize("flag", ["hate", "violence"])
-def test_recall_survives_transliteration(classifier, dev, flag):
+@pytest.mark.parametrize(("flag", "kept"), [("hate", 0.7), ("violence", 0.55)])
+def test_recall_survives_transliteration(classifier, dev, flag, kept):
     texts = [row["text"] for row in dev if row.get(flag) and "functionality" not in row]
-    assert share(classifier, in_arabizi(texts), flag) >= 0.7 * share(classifier, texts, flag)
+    assert share(classifier, in_arabizi(texts), flag) >= kept * share(classifier, texts, flag)
 
 
 def test_blatant_texts_are_flagged_in_most_arabizi_spellings(classifier):

@@ -1,3 +1,5 @@
+import gzip
+
 import pytest
 
 from marqab.classifiers.card import BUNDLED, load_card, text_digest
@@ -9,10 +11,9 @@ from marqab.training.corpora.roles import SAMPLE
 @pytest.fixture
 def labelled(tmp_path, monkeypatch):
     def apply(row, *lines):
-        file, digest = tmp_path / "labels.csv", text_digest("نص").hex()
-        file.write_text(
-            "digest,part,label,violence,groups\n" + "".join(f"{digest},{x}\n" for x in lines)
-        )
+        file, digest = tmp_path / "labels.csv.gz", text_digest("نص").hex()
+        table = "digest,part,label,violence,groups\n" + "".join(f"{digest},{x}\n" for x in lines)
+        file.write_bytes(gzip.compress(table.encode()))
         monkeypatch.setattr(guide_labels, "_FILE", file)
         return with_guide_labels([{"text": "نص", "corpus": "own", "split": "dev"} | row])
 
@@ -38,6 +39,7 @@ def test_a_held_back_row_counts_only_where_both_labellings_agree(labelled):
 
 
 def test_the_bundled_model_has_seen_no_held_back_row():
-    lines = [line.split(",") for line in guide_labels._FILE.read_text().splitlines()[1:]]
+    table = gzip.decompress(guide_labels._FILE.read_bytes()).decode()
+    lines = [line.split(",") for line in table.splitlines()[1:]]
     held_back = {bytes.fromhex(digest) for digest, part, *_ in lines if part != "train"}
     assert len(held_back) > 20_000 and held_back.isdisjoint(load_card(BUNDLED).seen)

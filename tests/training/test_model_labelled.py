@@ -1,4 +1,5 @@
 import csv
+import gzip
 import json
 from random import Random
 
@@ -10,9 +11,10 @@ from tests.classifiers.samples import DIALECTS
 
 
 def test_a_model_label_fills_a_gap_and_never_replaces_the_corpus(tmp_path, monkeypatch):
-    file = tmp_path / "labels.csv"
+    file = tmp_path / "labels.csv.gz"
     header = "digest,dialect,sure,label,category,violence"
-    file.write_text(f"{header}\n{text_digest('نص').hex()},iraqi,0,hate,religion,0\n")
+    table = f"{header}\n{text_digest('نص').hex()},iraqi,0,hate,religion,0\n"
+    file.write_bytes(gzip.compress(table.encode()))
     monkeypatch.setattr(model_labels, "_FILE", file)
 
     bare, clean, other = with_model_labels(
@@ -41,5 +43,5 @@ def test_no_dev_row_has_a_model_label(shared):
         for path in (shared / "corpora" / "dev").glob("*.jsonl")
         for line in path.read_bytes().splitlines()
     }
-    with model_labels._FILE.open(encoding="utf-8") as file:
+    with gzip.open(model_labels._FILE, "rt", encoding="utf-8") as file:
         assert dev and dev.isdisjoint(line["digest"] for line in csv.DictReader(file))
