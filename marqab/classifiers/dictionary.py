@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from marqab.classifiers.ngrams import MULTIPLIER
-from marqab.classifiers.tokens import Integers, Tokens
+from marqab.classifiers.tokens import Integers, Tokens, find_keys
 
 UNKNOWN = 0
 
@@ -25,6 +25,5 @@ class Dictionary:
 
     def look_up(self, tokens: Tokens) -> Integers:
         """The gloss of each distinct word."""
-        wanted = short_keys(tokens)
-        places = self.keys.searchsorted(wanted).clip(max=len(self.keys) - 1)
-        return np.where(self.keys[places] == wanted, self.glosses[places], UNKNOWN).astype(np.int64)
+        places, found = find_keys(self.keys, short_keys(tokens))
+        return np.where(found, self.glosses.take(places, mode="clip"), UNKNOWN).astype(np.int64)

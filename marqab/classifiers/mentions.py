@@ -15,7 +15,7 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from marqab.classifiers.tokens import Integers, Tokens, content, tokenise
+from marqab.classifiers.tokens import Integers, Tokens, content, find_keys, tokenise
 from marqab.groups import bundled_groups
 from marqab.labels import IDENTITY_CATEGORIES
 
@@ -89,14 +89,14 @@ class GroupList:
         keys, ends = tokens.token_keys, tokens.counts.cumsum()
         entries, sizes = np.full(len(keys), -1), np.zeros(len(keys), np.int64)
         # Most words begin no spelling, and are ruled out once each instead of at every use.
-        known = _look_up(self._first_words, tokens.word_keys)[1]
+        known = find_keys(self._first_words, tokens.word_keys)[1]
         firsts = np.flatnonzero(known[tokens.words])
         hashes, size = keys[firsts], 1
         limits = np.repeat(ends, tokens.counts)
         while len(firsts):
-            places, found = _look_up(self._hashes, hashes)
+            places, found = find_keys(self._hashes, hashes)
             entries[firsts[found]], sizes[firsts[found]] = places[found], size
-            going = _look_up(self._openings, hashes)[1] & (firsts + size < limits[firsts])
+            going = find_keys(self._openings, hashes)[1] & (firsts + size < limits[firsts])
             firsts = firsts[going]
             hashes, size = hashes[going] * _NEXT_WORD + keys[firsts + size], size + 1
         firsts = np.flatnonzero(sizes)
@@ -125,13 +125,6 @@ def bundled_list() -> GroupList:
 def tokenise_marked(texts: Sequence[str]) -> Tokens:
     tokens = tokenise(texts)
     return bundled_list().marked(tokens, bundled_list().find(tokens))
-
-
-def _look_up(
-    ordered: NDArray[np.uint64], wanted: NDArray[np.uint64]
-) -> tuple[Integers, NDArray[np.bool_]]:
-    places = np.searchsorted(ordered, wanted)
-    return places, ordered.take(places, mode="clip") == wanted
 
 
 def _added_spellings(added: Mapping[str, Sequence[str]]) -> Iterator[_Spelling]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -135,6 +136,12 @@ def _spans(codes: folding.Codes, kinds: NDArray[np.uint8]) -> tuple[Integers, In
     offsets = places_within(pieces) * MAX_LETTERS
     starts, lengths = starts.repeat(pieces), lengths.repeat(pieces)
     return starts + offsets, np.minimum(lengths - offsets, MAX_LETTERS)
+
+
+def find_keys(ordered: NDArray[Any], wanted: NDArray[Any]) -> tuple[Integers, NDArray[np.bool_]]:
+    """Where each wanted key is or would go among the `ordered` ones, and whether it is there."""
+    places = np.searchsorted(ordered, wanted)
+    return places, ordered.take(places, mode="clip") == wanted
 
 
 def places_within(sizes: Integers) -> Integers:

@@ -9,7 +9,8 @@ _KEY = "used_cards"
 
 
 def remember_card(store: Store, card: ModelCard) -> None:
-    facts = {name: asdict(card)[name] for name in ("kind", "validated", "measured")}
+    fields = asdict(card)
+    facts = {name: fields[name] for name in ("kind", "validated", "measured")}
     if store.get_state(_KEY, {}).get(card.name) != facts:
         with store.write(exclusive=True) as connection:
             set_state(connection, _KEY, get_state(connection, _KEY, {}) | {card.name: facts})

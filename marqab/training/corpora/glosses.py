@@ -4,7 +4,6 @@ A line of `glosses.tsv` has a gloss, its classes, such as `insult`, and the fold
 it. A gloss that begins with `not-` is a negated word, and one that ends with `!` is an order.
 """
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +14,8 @@ from marqab.classifiers.dictionary import Dictionary, short_keys
 from marqab.classifiers.tokens import tokenise
 
 _FILE = Path(__file__).with_name("glosses.tsv")
-_COMMON_PREFIXES = ("و", "ال", "وال", "يا")
-_PREFIXES = (*_COMMON_PREFIXES, "بال", "فال", "وبال", "كال", "هال", "لل", "ولل", "يال", "عال")
+_COMMON_PREFIXES = ("و", "ال")
+_RARER_PREFIXES = ("وال", "يا", "بال", "فال", "وبال", "كال", "هال", "لل", "ولل", "يال", "عال")
 _SHORTEST_STEM = 3
 
 
@@ -35,14 +34,14 @@ def bundled_glosses() -> list[Gloss]:
 
 def dictionary_for(glosses: list[Gloss], folded_texts: Iterable[str]) -> Dictionary:
     """Adds the prefixes that the texts use, and for a word with a class, all the common ones."""
-    seen = Counter(word for text in folded_texts for word in text.split())
+    seen = {word for text in folded_texts for word in text.split()}
     listed = {word: row for row, gloss in enumerate(glosses) for word in gloss.words}
     prefixed = {
         prefix + stem: row
         for word, row in listed.items()
         if not word.isascii() and len(stem := word.removeprefix("ال")) >= _SHORTEST_STEM
-        for prefix in _PREFIXES
-        if prefix + stem in seen or (glosses[row].classes and prefix in _COMMON_PREFIXES[:2])
+        for prefix in (*_COMMON_PREFIXES, *_RARER_PREFIXES)
+        if prefix + stem in seen or (glosses[row].classes and prefix in _COMMON_PREFIXES)
     }
     known = prefixed | listed
     tokens = tokenise(list(known))

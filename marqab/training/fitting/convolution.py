@@ -15,10 +15,10 @@ from marqab.classifiers.network import DeviceTokens, WordReader
 from marqab.classifiers.tokens import MAX_TOKENS, Integers
 from marqab.training.corpora.glosses import bundled_glosses, dictionary_for
 from marqab.training.fitting.distil import batch_logits
-from marqab.training.fitting.harms import VOTED, completed_labels, marked, turns, voted_columns
+from marqab.training.fitting.harms import VOTED, completed_labels, marked, turns
 from marqab.training.fitting.linear import LinearModel
 from marqab.training.fitting.loop import optimise, shuffled_batches
-from marqab.training.fitting.losses import Gold, Losses
+from marqab.training.fitting.losses import Losses, named_columns, named_heads
 from marqab.training.fitting.meanings import describe
 from marqab.training.heads import Example
 from marqab.training.made.rows import MADE
@@ -83,10 +83,9 @@ def fit_convolution(
     random, device = Random(recipe.seed), linear.weights.device.type
     rows = [row for row in rows if row.get("language") != "other"]
     texts = [respelt(r["text"], random, False) if r["corpus"] == MADE else r["text"] for r in rows]
-    tokens, voted = marked(texts)[0], voted_columns(heads)
-    gold = completed_labels(rows, heads, recipe.balance, linear.logits(tokens))
-    gold = Gold(*(part[:, voted] for part in (gold.truth, gold.weight, gold.bias)))
-    losses = Losses([head for name in VOTED for head in heads if head.name == name], device)
+    tokens, voted = marked(texts)[0], named_columns(heads, VOTED)
+    gold = completed_labels(rows, heads, recipe.balance, linear.logits(tokens)).only(voted)
+    losses = Losses(named_heads(heads, VOTED), device)
     glosses = bundled_glosses()
     described = describe(glosses, recipe.gloss_encoder, device)
     dictionary = dictionary_for(glosses, (row["text"] for row in rows))

@@ -44,11 +44,6 @@ def turns(row: Example, by_kind: Mapping[str, float]) -> float:
     return by_kind.get(kind, 1.0)
 
 
-def voted_columns(heads: list[Head]) -> list[int]:
-    spans = columns(heads)
-    return [column for name in VOTED for column in range(spans[name].start, spans[name].stop)]
-
-
 def marked(texts: list[str]) -> tuple[Tokens, np.ndarray]:
     """The tokens with their marks, and the form in which each text names each group."""
     tokens, groups = tokenise(texts), _groups()

@@ -19,7 +19,7 @@ from torch import Tensor
 from marqab.classifiers.card import Head, columns
 from marqab.classifiers.linear import LINEAR_FILE, Linear, length_scale
 from marqab.classifiers.tokens import Integers, Tokens
-from marqab.training.fitting.losses import Gold, Losses
+from marqab.training.fitting.losses import Gold, Losses, named_columns, named_heads
 
 _BITS = 20
 _SMOOTHING, _FLOOR = 1.0, 0.3
@@ -60,18 +60,17 @@ class LinearModel:
         features: Tensor | None = None,
         penalty: float = _PENALTY,
     ) -> None:
-        self._device, self._outputs, spans = gold.truth.device, gold.truth.shape[1], columns(heads)
+        self._device, self._outputs = gold.truth.device, gold.truth.shape[1]
         self._penalty = penalty
-        self.columns = [i for name in names for i in range(spans[name].start, spans[name].stop)]
+        self.columns = named_columns(heads, names)
         # The n-grams that these texts have. No other would ever get a weight.
         self.used = np.flatnonzero(np.bincount(tokens.ngrams(_BITS)[0]))
-        own = Gold(*(part[:, self.columns] for part in (gold.truth, gold.weight, gold.bias)))
-        asked = [head for name in names for head in heads if head.name == name]
+        own = gold.only(self.columns)
         self.weights, self.feature_weights, self.bias = self._fit(
             tokens,
             own.truth[:, :0] if features is None else features,
             own,
-            Losses(asked, str(self._device)),
+            Losses(named_heads(heads, names), str(self._device)),
         )
 
     def logits(self, tokens: Tokens) -> Tensor:

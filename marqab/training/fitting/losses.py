@@ -1,6 +1,7 @@
 """Labels as tensors, and the losses on them. A missing label adds nothing to a loss."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,6 +40,19 @@ class Gold:
     truth: Tensor
     weight: Tensor
     bias: Tensor
+
+    def only(self, kept: list[int]) -> "Gold":
+        return Gold(self.truth[:, kept], self.weight[:, kept], self.bias[:, kept])
+
+
+def named_heads(heads: list[Head], names: Sequence[str]) -> list[Head]:
+    return [head for name in names for head in heads if head.name == name]
+
+
+def named_columns(heads: list[Head], names: Sequence[str]) -> list[int]:
+    """Where the logits of the `named_heads` lie among all."""
+    spans = columns(heads)
+    return [column for name in names for column in range(spans[name].start, spans[name].stop)]
 
 
 def gold_labels(rows: list[Example], heads: list[Head], balance: float, device: str) -> Gold:

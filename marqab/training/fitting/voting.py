@@ -8,7 +8,8 @@ import torch
 from marqab.classifiers.card import Head, ModelCard
 from marqab.classifiers.network import Network, load_network
 from marqab.training.fitting.convolution import GlossReader
-from marqab.training.fitting.harms import voted_columns
+from marqab.training.fitting.harms import VOTED
+from marqab.training.fitting.losses import named_columns
 
 # The same in every model, so that it can be undone. The convolution has the rest.
 _TRANSFORMER_VOTE = 0.45
@@ -36,7 +37,7 @@ def joined(
 ) -> tuple[Network, dict[str, int]]:
     """The network that holds both, and its sizes."""
     _scale(transformer, heads, _TRANSFORMER_VOTE)
-    device, voted = transformer.table.device, voted_columns(heads)
+    device, voted = transformer.table.device, named_columns(heads, VOTED)
     meanings = reader.meanings(torch.arange(reader.own_meanings.num_embeddings, device=device))
     weights = transformer.state_dict() | reader.convolution.state_dict(prefix="convolution.")
     weights["table"], weights["meanings"] = (
@@ -61,4 +62,4 @@ def joined(
 
 def _scale(network: Network, heads: list[Head], factor: float) -> None:
     for part in (network.head.weight, network.head.bias):
-        part.data[voted_columns(heads)] *= factor
+        part.data[named_columns(heads, VOTED)] *= factor
