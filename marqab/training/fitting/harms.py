@@ -27,13 +27,14 @@ _GUESS_WEIGHT = 0.5
 
 def turns(row: Example, by_kind: Mapping[str, float]) -> float:
     """How many times a row is read in one epoch, on average."""
+    rare = row.get("dialect", row.get("region")) in RARE_DIALECTS
     if row["corpus"] == MADE:
-        kind = MADE
+        kind = "rare_dialect" if rare else MADE
     elif row.get("language") in ("en", "fr") and "region" not in row:
         kind = row["language"]
     elif row.get("violence") or row.get("hate"):
         kind = "violence" if row.get("violence") else "hate"
-    elif row.get("region") in RARE_DIALECTS:
+    elif rare:
         kind = "rare_dialect"
     elif "soft" in row:
         kind = "under_guide"

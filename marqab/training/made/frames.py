@@ -39,10 +39,11 @@ def framed_rows(
     writer = _Writer(real, language, random, drills)
     kinds = {
         writer.statement: 47,
-        writer.quotation: 17,
-        writer.mention: 15,
+        writer.quotation: 19,
+        # Half of the English and French corpora's mentions of a group are hate.
+        writer.mention: 15 if language == "ar" else 28,
         writer.other_target: 7,
-        writer.no_target: 11,
+        writer.no_target: 11 if language == "ar" else 18,
         writer.statement_among_words: 3,
     }
     made = [make() for make in random.choices(list(kinds), list(kinds.values()), k=count)]

@@ -1,7 +1,7 @@
 """Model-labelled rows from `written.csv`: posts, dialect words and insults by a language model.
 
 They bring in what the corpora have little of: Libyan, Iraqi and other dialects, real Arabizi
-spellings, replies to hate, and abuse that leaves a text's dialect as it was.
+spellings, replies to hate, harmless uses of harsh words, and abuse that leaves the dialect alone.
 """
 
 import csv
@@ -19,7 +19,7 @@ from marqab.training.made.rows import HARMLESS, crop, made_row
 
 _FILE = Path(__file__).with_name("written.csv")
 _RARE_TURNS = 3
-_SHARES = {"post": 0.37, "rude": 0.13, "stance": 0.08, "word": 0.18, "insult": 0.24}
+_SHARES = {"post": 0.3, "rude": 0.09, "contrast": 0.31, "word": 0.13, "insult": 0.17}
 
 
 def written_rows(rows: list[Example], count: int, random: Random) -> list[Example]:
@@ -60,10 +60,11 @@ class _Maker:
     def rude(self, text: str, dialect: str) -> Example:
         return made_row(text, offensive=1, hate=0, dialect=dialect)
 
-    def stance(self, text: str, dialect: str) -> Example:
+    def contrast(self, text: str, dialect: str) -> Example:
+        """A harmless post in words that hate and insults also use."""
         if self._random.random() < 0.6 and len(named_groups(text)) == 1:
             text = swapped(text, random_group(self._random), self._random)
-        return made_row(text, **HARMLESS, dialect=dialect)
+        return self.post(text, dialect)
 
     def word(self, text: str, dialect: str) -> Example:
         # One such word is enough to show that a post is not in standard Arabic.
