@@ -20,10 +20,11 @@ import numpy as np
 
 from marqab.classifiers.card import BUNDLED, CARD_FILE, locate
 from marqab.classifiers.classifier import Classifier
-from marqab.classifiers.cpu import WordTables, cores
+from marqab.classifiers.cpu import cores
 from marqab.classifiers.dictionary import Dictionary
 from marqab.classifiers.dotless import WORDS_FILE
 from marqab.classifiers.linear import WithLinear
+from marqab.classifiers.tables import WordTables
 from marqab.classifiers.tokens import Tokens, tokenise
 from marqab.training.corpora.data import Sources
 from marqab.training.corpora.guide_labels import with_guide_labels

@@ -13,7 +13,7 @@ from marqab.errors import MarqabError
 BUNDLED = Path(__file__).with_name("model")
 CARD_FILE = "card.json"
 SEEN_FILE = "trained-on.bin"
-FORMAT = 2
+FORMAT = 3
 _DIGEST_BYTES = 5
 
 
@@ -75,6 +75,11 @@ class ModelCard:
     @property
     def thresholds(self) -> dict[str, float]:
         return {head.name: head.thresholds[0] for head in self.heads if head.kind == "flag"}
+
+    @property
+    def rereads(self) -> bool:
+        """Whether it has a second reader, for the texts that its first networks find suspect."""
+        return bool(self.network.get("second_layers"))
 
     @property
     def experimental(self) -> list[str]:

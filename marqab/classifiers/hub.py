@@ -5,7 +5,15 @@ from pathlib import Path
 
 from marqab.errors import MarqabError, require_extra
 
-_FILES = ["*.json", "*.txt", "*.model", "*.safetensors", "model.onnx", "trained-on.bin"]
+_FILES = [
+    "*.json",
+    "*.txt",
+    "*.model",
+    "*.safetensors",
+    "model.onnx",
+    "second.onnx",
+    "trained-on.bin",
+]
 
 
 def download(model: str) -> Path:

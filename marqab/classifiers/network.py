@@ -3,7 +3,7 @@
 A word is the sum of its hashed character n-grams, so any spelling has a vector and a text has
 half as many tokens as with a subword vocabulary. Beside the transformer there may be a small
 convolution. It also sees what a dictionary says each word means, so that what it learns in one
-dialect or language holds in the others.
+dialect or language holds in the others. A second reader may then vote on the suspect texts.
 """
 
 import torch
@@ -11,9 +11,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from marqab.classifiers.card import ModelCard
-from marqab.classifiers.cpu import GRAPH_FILE, WordTables
+from marqab.classifiers.cpu import GRAPH_FILE, SECOND_GRAPH_FILE
 from marqab.classifiers.dictionary import Dictionary
-from marqab.classifiers.layers import Clipped, Convolution, Layer, norm
+from marqab.classifiers.layers import Clipped, Convolution, Layer, SecondReader, norm, summary_after
+from marqab.classifiers.tables import WordTables
 from marqab.classifiers.tokens import MAX_TOKENS, Tokens
 
 
@@ -38,9 +39,13 @@ class WordReader(nn.Module):
         sums = functional.embedding_bag(rows, self.table, starts, mode="sum", sparse=sparse)
         return sums * sizes.rsqrt()[:, None].to(sums.dtype)
 
+    def kept(self, like: Tensor, hidden_share: float) -> Tensor:
+        """A mask that hides a share of things in training, and nothing afterwards."""
+        return torch.rand(like.shape, device=like.device) >= hidden_share * self.training
+
 
 class Network(WordReader):
-    """A word's vector is `word_width` numbers for the transformer, and then the convolution's."""
+    """A word's vector has the transformer's numbers, the convolution's, and the second reader's."""
 
     def __init__(
         self,
@@ -54,11 +59,15 @@ class Network(WordReader):
         spelling_width: int = 0,
         meaning_width: int = 0,
         convolution_width: int = 0,
+        second_width: int = 0,
+        second_hidden: int = 0,
+        second_layers: int = 0,
+        second_heads: int = 0,
     ) -> None:
         super().__init__()
-        self.bits, self.dictionary = bits, Dictionary()
+        self.bits, self.dictionary, self.meaning_width = bits, Dictionary(), meaning_width
         self.table = nn.Parameter(torch.randn(2**bits, word_width + spelling_width) * 0.02)
-        self.meanings = nn.Buffer(torch.zeros(glosses, meaning_width))
+        self.meanings = nn.Buffer(torch.zeros(glosses, meaning_width + second_width))
         self.widen = Clipped(word_width, width)
         self.summary = nn.Parameter(torch.randn(1, 1, width) * 0.05)
         self.positions = nn.Parameter(torch.randn(MAX_TOKENS, width) * 0.05)
@@ -69,6 +78,8 @@ class Network(WordReader):
             else None
         )
         self.head = Clipped(width + convolution_width, outputs)
+        second = (second_width, second_hidden, second_layers, second_heads)
+        self.second = SecondReader(outputs, word_width, *second) if second_layers else None
 
     def embed(self, rows: Tensor, sizes: Tensor, glosses: Tensor) -> Tensor:
         return torch.cat([self.spell(rows, sizes), self.meanings[glosses]], dim=1)
@@ -77,11 +88,11 @@ class Network(WordReader):
         own = self.widen.in_features
         x = self.widen(words[..., :own]) + self.positions[: words.shape[1]]
         x = torch.cat([self.summary.expand(len(x), -1, -1), x], dim=1)
-        mask = torch.arange(x.shape[1], device=x.device) <= counts[:, None, None, None]
-        for layer in self.layers:
-            x = layer(x, mask, last=layer is self.layers[-1])
-        beside = [self.convolution(words[..., own:], counts)] if self.convolution else []
-        return torch.cat([norm(x[:, 0]), *beside], dim=1)
+        parts = [norm(summary_after(self.layers, x, counts))]
+        if self.convolution:
+            glossed = words[..., own : own + self.convolution.widen.in_features]
+            parts.append(self.convolution(glossed, counts))
+        return torch.cat(parts, dim=1)
 
 
 class DeviceTokens:
@@ -106,10 +117,14 @@ def load_network(card: ModelCard) -> Network:
     """The network with the very weights that ONNX Runtime uses."""
     import onnx
 
-    graph, words = onnx.load(card.folder / GRAPH_FILE).graph, WordTables(card)
-    arrays = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    arrays["table"], arrays["meanings"] = words.table * words.scale, words.meanings
-    for name in [name for name in arrays if name.endswith(".weight")]:
+    words, files = WordTables(card), [GRAPH_FILE, *[SECOND_GRAPH_FILE] * card.rereads]
+    stored = (
+        tensor for file in files for tensor in onnx.load(card.folder / file).graph.initializer
+    )
+    arrays = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in stored}
+    arrays["table"] = words.table * words.scale
+    arrays["meanings"] = words.meanings * words.meaning_scale
+    for name in [name for name in arrays if f"{name}.scale" in arrays]:
         arrays[name] = (arrays[name] * arrays[f"{name}.scale"]).T
     with torch.device("meta"):
         network = Network(len(arrays["head.bias"]), **card.network)

@@ -23,6 +23,8 @@ from marqab.training.fitting.linear import LinearModel
 from marqab.training.fitting.loop import console
 from marqab.training.fitting.losses import Losses, gold_labels
 from marqab.training.fitting.refine import refine
+from marqab.training.fitting.second import fit_second
+from marqab.training.fitting.syllabus import Syllabus
 from marqab.training.fitting.vocabulary import prune
 from marqab.training.fitting.voting import joined, transformer_of
 from marqab.training.fitting.widening import widen
@@ -30,7 +32,8 @@ from marqab.training.heads import Example
 from marqab.training.made.examples import made_rows
 from marqab.training.recipe import Recipe
 from marqab.training.saving import finish
-from marqab.training.saving.graph import save_network
+from marqab.training.saving.graph import save_graphs
+from marqab.training.saving.tables import save_tables
 
 _MADE_PER_LINEAR_ROW = 8
 
@@ -106,10 +109,13 @@ def _refined(
     heads, made = card.heads, _made(rows, recipe)
     # The linear model cannot tell a frame from its twin, so it is shown few of them.
     linear = fit_linear(rows + made[::_MADE_PER_LINEAR_ROW], heads, network.table.device.type)
-    reader = fit_convolution(rows + made, heads, linear, recipe, network.bits, work / "glosses.pt")
+    syllabus = Syllabus(rows + made, heads, linear, recipe)
+    reader = fit_convolution(syllabus, network.bits, recipe, work / "glosses.pt")
     refine(network, rows + made, heads, linear, recipe, work / "refined.pt")
-    network, sizes = joined(network, card.network, reader, heads)
-    save_network(network, card.folder)
+    second = fit_second(syllabus, network.table.detach(), recipe, work / "second.pt")
+    network, sizes = joined(network, card.network, reader, second, heads)
+    save_tables(network, card.folder)
+    save_graphs(network, card.folder)
     return replace(card, kind="ngram", network=sizes, reads_marks=True)
 
 

@@ -52,11 +52,14 @@ class Recipe:
     # How often a row is read in an epoch, by the kinds in `fitting/harms.py`. The default is once.
     turns: dict[str, float] = field(default_factory=dict)
 
-    # The convolution beside it, and the English encoder that says what each gloss means
-    gloss_encoder: str = "sentence-transformers/all-MiniLM-L12-v2"
+    # The convolution beside it and the second reader. The English encoder, which must be laid out
+    # as BERT is, tells the first what each gloss means, and is fine-tuned into the second.
+    gloss_encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     convolution_width: int = 128
     convolution_epochs: int = 2
     convolution_turns: dict[str, float] = field(default_factory=dict)
+    second_epochs: int = 1
+    second_turns: dict[str, float] = field(default_factory=dict)
 
     # Thresholds: the most of any dialect's harmless posts that a flag may mark.
     harmless_limits: dict[str, float] = field(

@@ -19,12 +19,14 @@ from rich.progress import track
 from torch import Tensor, nn
 
 from marqab.classifiers.card import Head, ModelCard, columns
+from marqab.classifiers.cpu import OnnxBackend
 from marqab.classifiers.dotless import WORDS_FILE
 from marqab.classifiers.encoder_cpu import encoder_input
 from marqab.classifiers.linear import Linear
 from marqab.classifiers.mentions import tokenise_marked
 from marqab.classifiers.network import DeviceTokens, load_network
 from marqab.classifiers.scores import calibration, probabilities
+from marqab.classifiers.tables import TABLE_FILE
 from marqab.classifiers.tokens import MAX_TOKENS, Integers, Tokens, tokenise
 from marqab.training.fitting import distil
 from marqab.training.fitting.linear import LinearModel, on_step, save_linear
@@ -34,7 +36,7 @@ from marqab.training.fitting.widening import kept_columns, widen
 from marqab.training.heads import FIXED_HEADS, Example
 from marqab.training.made.rehearsal import rehearsal_texts
 from marqab.training.saving import finish
-from marqab.training.saving.graph import save_network
+from marqab.training.saving.graph import save_graphs
 
 _BATCH_TOKENS, _PENALTY = 2048, 1.5
 # All the rehearsed texts together count for this many new rows, or this many times the new rows.
@@ -59,12 +61,17 @@ def update(
     words = (old.folder / WORDS_FILE).read_text(encoding="utf-8").split()
     texts = encoder_input([row["text"] for row in rows] + rehearsal_texts(words, Random(0)))
     tokens = tokenise_marked(texts) if old.reads_marks else tokenise(texts)
-    body = _ngram(old, tokens, device) if old.kind == "ngram" else _encoder(old, texts, device)
+    is_small = old.kind == "ngram"
+    body = _ngram(old, heads, tokens, device) if is_small else _encoder(old, texts, device)
     widen(body.last, old.heads, heads)
     card = replace(old, heads=heads)
     linear = Linear(card) if old.linear else None
     with _stage(0, _READING):
         features, logits = _read(body, tokens)
+    if old.rereads:
+        # The last layer's logits lack the second reader's vote.
+        whole = OnnxBackend(old).logits(texts, tokens)[tokens.fitting]
+        logits[np.ix_(tokens.fitting, kept_columns(old.heads, heads))] = whole
     if linear:
         linear.add_to(logits, tokens)
     given = {key for row in rows for key in row} - set(FIXED_HEADS)
@@ -132,12 +139,17 @@ def _targets(
     )
 
 
-def _ngram(card: ModelCard, tokens: Tokens, device: str) -> _Body:
+def _ngram(card: ModelCard, heads: list[Head], tokens: Tokens, device: str) -> _Body:
     network = load_network(card).to(device)
     moved = DeviceTokens(tokens, network)
-    return _Body(
-        network.head, partial(distil.batch_logits, network, moved), partial(save_network, network)
-    )
+    if network.second:
+        widen(network.second.head, card.heads, heads, bias=0)
+
+    def save(folder: Path) -> None:
+        shutil.copyfile(card.folder / TABLE_FILE, folder / TABLE_FILE)
+        save_graphs(network, folder)
+
+    return _Body(network.head, partial(distil.batch_logits, network, moved), save)
 
 
 def _encoder(card: ModelCard, texts: list[str], device: str) -> _Body:

@@ -25,6 +25,11 @@ class Gloss:
     classes: list[str]
     words: list[str]
 
+    @property
+    def phrase(self) -> str:
+        """The meaning in plain English."""
+        return self.meaning.replace("-", " ").rstrip("!")
+
 
 def bundled_glosses() -> list[Gloss]:
     """The first stands for every word that the dictionary lacks."""

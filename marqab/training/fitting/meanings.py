@@ -13,13 +13,16 @@ _ENCODER_WEIGHT, _CLASS_WEIGHT = 0.6, 3.0
 
 def describe(glosses: list[Gloss], encoder: str, device: str) -> Tensor:
     """The main directions of an English encoder's vectors, and then a column for each class."""
-    vectors = _encoded([gloss.meaning.replace("-", " ").rstrip("!") for gloss in glosses], encoder)
+    vectors = _encoded([gloss.phrase for gloss in glosses], encoder)
     vectors -= vectors.mean(0)
     vectors = vectors @ torch.linalg.eigh(vectors.T @ vectors).eigenvectors[:, -_DIRECTIONS:]
-    names = sorted({name for gloss in glosses for name in gloss.classes})
-    classes = torch.tensor([[name in gloss.classes for name in names] for gloss in glosses])
-    parts = (vectors * _ENCODER_WEIGHT / vectors.std(), classes * _CLASS_WEIGHT)
+    parts = (vectors * _ENCODER_WEIGHT / vectors.std(), class_columns(glosses) * _CLASS_WEIGHT)
     return torch.cat(parts, dim=1).to(device)
+
+
+def class_columns(glosses: list[Gloss]) -> Tensor:
+    names = sorted({name for gloss in glosses for name in gloss.classes})
+    return torch.tensor([[name in gloss.classes for name in names] for gloss in glosses]).float()
 
 
 @torch.no_grad()

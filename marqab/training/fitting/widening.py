@@ -17,9 +17,9 @@ def kept_columns(old: list[Head], new: list[Head]) -> list[int]:
     ]
 
 
-def widen(layer: nn.Linear, old: list[Head], new: list[Head]) -> None:
+def widen(layer: nn.Linear, old: list[Head], new: list[Head], bias: float = _FRESH_BIAS) -> None:
     layer.out_features, kept = sum(len(head.values) for head in new), kept_columns(old, new)
-    for name, fresh in (("weight", 0.0), ("bias", _FRESH_BIAS)):
+    for name, fresh in (("weight", 0.0), ("bias", bias)):
         before = getattr(layer, name).data
         after = before.new_full((layer.out_features, *before.shape[1:]), fresh)
         after[kept] = before

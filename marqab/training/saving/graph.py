@@ -1,6 +1,6 @@
-"""Saves the n-gram transformer in int8: the table as safetensors, the rest as an ONNX graph.
+"""Saves a network's layers in int8, as an ONNX graph, and its second reader as another.
 
-The graph is written node by node because the exporters' quantisers take their scales from the
+A graph is written node by node because the exporters' quantisers take their scales from the
 batch, which would make a text's label depend on its neighbours.
 
 Texts of any lengths run as one row of tokens, so that a small batch is one call and wastes nothing.
@@ -13,34 +13,31 @@ from typing import Any
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
-from safetensors.numpy import save_file
+from torch import nn
 
-from marqab.classifiers.cpu import GRAPH_FILE, TABLE_FILE
-from marqab.classifiers.layers import CLIP, HEAD_WIDTH, REACHES, Clipped, Convolution, Layer
+from marqab.classifiers.cpu import GRAPH_FILE, SECOND_GRAPH_FILE
+from marqab.classifiers.layers import (
+    CLIP,
+    REACHES,
+    BertLayer,
+    Clipped,
+    Convolution,
+    Layer,
+    SecondReader,
+)
 from marqab.classifiers.network import Network
 from marqab.classifiers.tokens import MAX_TOKENS
 
 # With 8-bit weights, processors that have AVX2 but no VNNI overflow and give other scores.
 _WEIGHT_STEPS = 63
 _TO_THE_END = 2**31
-_CONTRIBUTED = ("MatMulIntegerToFloat", "MultiHeadAttention")
+_CONTRIBUTED = ("MatMulIntegerToFloat", "MultiHeadAttention", "Gelu")
 
 
-def save_network(network: Network, folder: Path) -> None:
-    tables = {}
-    tables["table"], tables["scale"] = _in_int8(_array(network.table))
-    if network.convolution:
-        tables["meanings"], tables["meanings.scale"] = _in_int8(_array(network.meanings))
-        tables |= vars(network.dictionary)
-    save_file(tables, folder / TABLE_FILE)
-    onnx.save(_Graph(network).model(), folder / GRAPH_FILE)
-
-
-def _in_int8(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The table's steps, and the scale of each column."""
-    # The largest values are left out of the scale; a saved table is then saved again unchanged.
-    scales = np.quantile(np.abs(table), 0.99999, axis=0, method="higher") / 127
-    return np.clip(np.round(table / scales), -127, 127).astype(np.int8), scales
+def save_graphs(network: Network, folder: Path) -> None:
+    onnx.save(_Graph(network).first(), folder / GRAPH_FILE)
+    if network.second:
+        onnx.save(_Graph(network).second(network.second), folder / SECOND_GRAPH_FILE)
 
 
 class _Graph:
@@ -51,14 +48,24 @@ class _Graph:
         self._tensors: dict[str, onnx.TensorProto] = {}
         self._quantised: dict[str, str] = {}
 
-    def model(self) -> onnx.ModelProto:
-        network, x = self._network, self._start()
+    def first(self) -> onnx.ModelProto:
+        network, x = self._network, self._start(self._network)
         for layer in network.layers:
             x = self._layer(x, layer, last=layer is network.layers[-1])
         summary = self._norm(x)
         if network.convolution:
             summary = self._node("Concat", summary, self._convolve(network.convolution), axis=2)
-        logits = self._node("Flatten", self._linear(summary, network.head))
+        return self._model(summary, network.head)
+
+    def second(self, reader: SecondReader) -> onnx.ModelProto:
+        meant = self._slice("words", -reader.widen.out_features)
+        x = self._learnt_norm(self._node("Add", self._start(reader), meant), reader.start)
+        for layer in reader.layers:
+            x = self._bert_layer(x, layer, last=layer is reader.layers[-1])
+        return self._model(x, reader.head)
+
+    def _model(self, summary: str, head: Clipped) -> onnx.ModelProto:
+        network, logits = self._network, self._node("Flatten", self._linear(summary, head))
         word_width = network.table.shape[1] + network.meanings.shape[1]
         value = helper.make_tensor_value_info
         graph = helper.make_graph(
@@ -71,38 +78,48 @@ class _Graph:
                 value("padded", TensorProto.INT64, ["texts", "longest"]),
                 value("packed", TensorProto.INT64, ["tokens"]),
             ],
-            [value(logits, TensorProto.FLOAT, ["texts", network.head.out_features])],
+            [value(logits, TensorProto.FLOAT, ["texts", head.out_features])],
             list(self._tensors.values()),
         )
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=9)
 
-    def _start(self) -> str:
-        network = self._network
-        x = self._linear(self._slice("words", 0, network.widen.in_features), network.widen)
-        summary = self._node("Flatten", self._tensor("summary", _array(network.summary)))
+    def _start(self, reader: Network | SecondReader) -> str:
+        prefix = self._names[reader.widen].removesuffix("widen")
+        x = self._linear(self._slice("words", 0, reader.widen.in_features), reader.widen)
+        summary = self._node("Flatten", self._tensor(f"{prefix}summary", _array(reader.summary)))
         # A summary token comes as a word of zeros, which has become the layer's bias.
-        summary = self._node("Sub", summary, "widen.bias")
-        positions = self._tensor("positions", _array(network.positions))
+        summary = self._node("Sub", summary, f"{prefix}widen.bias")
+        positions = self._tensor(f"{prefix}positions", _array(reader.positions))
         by_place = self._node("Concat", summary, positions, axis=0)
         return self._node("Add", x, self._node("Gather", by_place, "places"))
 
     def _layer(self, x: str, layer: Layer, last: bool) -> str:
-        normed = self._norm(x)
-        key, value = (self._padded(normed, linear) for linear in (layer.key, layer.value))
-        if last:
-            firsts = self._slice("padded", 0, 1)
-            x, asking = (self._node("Gather", part, firsts) for part in (x, normed))
-            attended = self._attend(self._linear(asking, layer.query), key, value)
-        else:
-            attended = self._attend(self._padded(normed, layer.query), key, value)
-            attended = self._node("Gather", self._node("Flatten", attended, axis=2), "packed")
-        x = self._node("Add", x, self._linear(attended, layer.mix))
+        x = self._with_attention(x, self._norm(x), layer, last)
         expanded = self._linear(self._norm(x), layer.expand)
         return self._node("Add", x, self._linear(expanded, layer.reduce))
 
+    def _bert_layer(self, x: str, layer: BertLayer, last: bool) -> str:
+        x = self._learnt_norm(self._with_attention(x, x, layer, last), layer.middle)
+        expanded = self._node("Gelu", self._linear(x, layer.expand))
+        x = self._node("Add", x, self._linear(expanded, layer.reduce))
+        return self._learnt_norm(x, layer.end)
+
+    def _with_attention(self, x: str, read: str, layer: Layer, last: bool) -> str:
+        key, value = (self._padded(read, linear) for linear in (layer.key, layer.value))
+        if last:
+            firsts = self._slice("padded", 0, 1)
+            x, asking = (self._node("Gather", part, firsts) for part in (x, read))
+            attended = self._attend(self._linear(asking, layer.query), key, value, layer.heads)
+        else:
+            attended = self._attend(self._padded(read, layer.query), key, value, layer.heads)
+            attended = self._node("Gather", self._node("Flatten", attended, axis=2), "packed")
+        return self._node("Add", x, self._linear(attended, layer.mix))
+
     def _convolve(self, convolution: Convolution) -> str:
-        x = self._padded(self._slice("words", self._network.widen.in_features), convolution.widen)
+        start = self._network.widen.in_features
+        words = self._slice("words", start, start + convolution.widen.in_features)
+        x = self._padded(words, convolution.widen)
         # 1 for each word, and 0 for the summary token and the padding.
         longest = self._node("Shape", "padded", start=1)
         every_place = self._tensor("every_place", np.arange(MAX_TOKENS + 1, dtype=np.int32)[None])
@@ -136,8 +153,7 @@ class _Graph:
     def _padded(self, x: str, linear: Clipped) -> str:
         return self._node("Gather", self._linear(x, linear), "padded")
 
-    def _attend(self, query: str, key: str, value: str) -> str:
-        heads = self._width // HEAD_WIDTH
+    def _attend(self, query: str, key: str, value: str, heads: int) -> str:
         return self._node("MultiHeadAttention", query, key, value, "", "lengths", num_heads=heads)
 
     def _linear(self, x: str, linear: Clipped) -> str:
@@ -145,7 +161,9 @@ class _Graph:
         scales = np.maximum(np.abs(weight).max(0), 1e-8) / np.float32(_WEIGHT_STEPS)
         # Saturating at 0 and 255 is the layer's clipping.
         step = self._tensor(f"step{linear.low}", np.float32((CLIP - linear.low) / 255))
-        zero = self._tensor(f"zero{linear.low}", np.uint8(128 if linear.low else 0))
+        zero = self._tensor(
+            f"zero{linear.low}", np.uint8(round(255 * linear.low / (linear.low - CLIP)))
+        )
         if x not in self._quantised:
             self._quantised[x] = self._node("QuantizeLinear", x, step, zero)
         return self._node(
@@ -163,6 +181,10 @@ class _Graph:
         width = width or self._width
         ones = self._tensor(f"ones{width}", np.ones(width, np.float32))
         return self._node("LayerNormalization", x, ones)
+
+    def _learnt_norm(self, x: str, norm: nn.LayerNorm) -> str:
+        named = norm.named_parameters(self._names[norm])
+        return self._node("LayerNormalization", x, *(self._tensor(n, _array(p)) for n, p in named))
 
     def _node(self, kind: str, *inputs: str, **attributes: Any) -> str:
         output = f"{kind}{len(self._nodes)}"
