@@ -83,8 +83,10 @@ def test_every_stage_of_the_bundled_recipe(cli, write_rows, tiny_encoder, monkey
         refining_epochs=3,
         gloss_encoder=str(tiny_encoder),
         convolution_width=32,
-        convolution_epochs=60,
-        second_epochs=30,
+        convolution_epochs=30,
+        convolution_turns={},
+        second_epochs=10,
+        second_turns={},
         network={"bits": 13, "word_width": 32, "width": 64, "hidden": 64, "layers": 2},
     )
     monkeypatch.setattr("marqab.training.recipe.load_recipe", lambda name: small)
