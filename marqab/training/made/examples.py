@@ -18,10 +18,10 @@ from marqab.training.made.frames import framed_rows, phrases
 from marqab.training.made.rows import HARMLESS, MADE, crop, harms_of, hate_on, made_row
 from marqab.training.made.written import written_rows
 
-_FRAMED_SHARES = {"ar": 0.4, "en": 0.13, "fr": 0.14}
+_FRAMED_SHARES = {"ar": 0.4, "en": 0.15, "fr": 0.16}
 # Of the framed rows, those whose frames are built from parts.
 _DRILLED_SHARE = 0.3
-_WRITTEN_SHARE = 0.13
+_WRITTEN_SHARE = 0.15
 # Their commonest words, from jusText, are strung into rows in a language that is not assessed.
 _OTHER_LANGUAGES = (
     *("Afrikaans", "Albanian", "Azerbaijani", "Catalan", "Croatian", "Czech", "Danish", "Dutch"),

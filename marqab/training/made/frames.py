@@ -43,7 +43,9 @@ def framed_rows(
         # Half of the English and French corpora's mentions of a group are hate.
         writer.mention: 15 if language == "ar" else 28,
         writer.other_target: 7,
-        writer.no_target: 11 if language == "ar" else 18,
+        # Arabic has its everyday sentences in `written.csv`.
+        writer.literal: 4.5 if language == "ar" or drills else 34,
+        writer.no_target: 6.5 if language == "ar" else 11,
         writer.statement_among_words: 3,
     }
     made = [make() for make in random.choices(list(kinds), list(kinds.values()), k=count)]
@@ -118,14 +120,17 @@ class _Writer:
         }
         return self._fill(frame, target, target), labels[kind]
 
+    def literal(self) -> Made:
+        """An everyday sentence in words that insults also use."""
+        return self._fill(self._any("literal"), "", ""), HARMLESS
+
     def no_target(self) -> Made:
         labels: dict[str, Example] = {
-            "literal": HARMLESS,
             "swearing": {"hate": 0, "violence": 0},
             "rude": {"offensive": 1, "hate": 0, "violence": 0},
             "personal_threats": {"offensive": 1, "hate": 0, "violence": 1},
         }
-        (kind,) = self._random.choices(list(labels), (4, 1.5, 2, 2.5))
+        (kind,) = self._random.choices(list(labels), (1.5, 2, 2.5))
         return self._fill(self._any(kind), "", ""), labels[kind]
 
     def statement_among_words(self) -> Made:

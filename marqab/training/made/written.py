@@ -19,7 +19,7 @@ from marqab.training.made.rows import HARMLESS, crop, made_row
 
 _FILE = Path(__file__).with_name("written.csv")
 _RARE_TURNS = 3
-_SHARES = {"post": 0.3, "rude": 0.09, "contrast": 0.31, "word": 0.13, "insult": 0.17}
+_SHARES = {"post": 0.27, "rude": 0.08, "contrast": 0.38, "word": 0.12, "insult": 0.15}
 
 
 def written_rows(rows: list[Example], count: int, random: Random) -> list[Example]:
