@@ -137,6 +137,29 @@ def test_naming_a_group_or_condemning_hate_is_not_hate(classifier, text):
     assert not classifier.classify([text])[0]["hate"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "الكلب يحرس المزرعة طول الليل",
+        "الحمار حيوان قوي يحمل الأثقال",
+        "شفنا قرد صغير في الحديقة",
+        "Soak the black beans overnight",
+        "The pigs on my uncle's farm love apples",
+        "Notre chien a peur de l'orage",
+    ],
+)
+def test_animals_and_colours_meant_literally_are_normal(classifier, text):
+    assert classifier.classify([text])[0]["label"] == "normal"
+
+
+@pytest.mark.parametrize(
+    ("text", "group"),
+    [("I hate women", "women"), ("Je déteste les juifs", "jews"), ("أنا أكره السوريين", "syrians")],
+)
+def test_plain_hatred_names_its_group_in_each_language(classifier, text, group):
+    assert classifier.classify([text])[0]["groups"] == [group]
+
+
 def test_one_hateful_sentence_at_the_end_of_an_article_is_located(classifier):
     article = " ".join(CALM * 30)
     harmless, spoilt = classifier.classify([article, f"{article} {HATEFUL}"])

@@ -1,5 +1,6 @@
 """Floors a little under the model card's figures, so that a change to folding cannot go unseen."""
 
+import csv
 import json
 import statistics
 from pathlib import Path
@@ -42,6 +43,12 @@ def test_the_floor_that_needs_no_corpus(classifier):
     f1 = {line["label"]: line["f1"] for line in tables["real comments"]}
     assert f1["offensive"] >= 90 and f1["hate"] >= 85 and f1["violence"] >= 75
     assert tables["groups named"][0]["named"] >= 90
+
+
+def test_the_sentences_about_animals_that_were_misread(classifier, shared):
+    with (shared / "misread-files" / "animal_words.csv").open(encoding="utf-8-sig") as file:
+        results = classifier.classify(row["text"] for row in csv.DictReader(file))
+    assert {result["label"] for result in results} == {"normal"}
 
 
 def test_figures_on_the_dev_splits(classifier, dev):

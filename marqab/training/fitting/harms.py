@@ -23,6 +23,9 @@ VOTED = (*HARMS, "categories")
 # These labels count for little in the usual loss.
 _MINOR_WEIGHT = {"categories": 3, "dialect": 1.5}
 _GUESS_WEIGHT = 0.5
+# Real Arabic rows were picked for looking harmful, so calibration lowers every score afterwards.
+# Other rows were not, and their logit of offence is learnt this much higher to make up for it.
+_MADE_LIFT, _FRENCH_LIFT = 0.5, 0.9
 
 
 def turns(row: Example, by_kind: Mapping[str, float]) -> float:
@@ -70,6 +73,11 @@ def completed_labels(
         missing = (gold.weight[:, column] == 0) & assessed
         gold.truth[missing, column] = guesses[missing, column]
         gold.weight[missing, column] = _GUESS_WEIGHT
+    lifts = [
+        _MADE_LIFT * (row.get("corpus") == MADE) + _FRENCH_LIFT * (row.get("language") == "fr")
+        for row in rows
+    ]
+    gold.bias[:, spans["offensive"].start] -= gold.bias.new_tensor(lifts)
     for name, weight in _MINOR_WEIGHT.items():
         gold.weight[:, spans[name]] *= weight
     return gold

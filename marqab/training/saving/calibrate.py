@@ -48,12 +48,15 @@ def calibrate(
         if head.kind != "choice":
             for value in np.flatnonzero(usable):
                 flagged = scores[:, value, None] >= _CANDIDATES
-                quality = np.array([f1(truth[:, value], said) for said in flagged.T])
                 if head.name in limits:
+                    # A rate is right when as many posts are flagged as are truly harmful.
+                    quality = -abs(flagged.sum(0) / truth[:, value].sum() - 1)
                     harmless = np.array([row.get("offensive") == 0 for row in chosen])
                     harmless &= dialects[labelled] != "not_arabic"
                     worst = _worst_rates(flagged[harmless], dialects[labelled][harmless])
-                    quality -= 10 * np.maximum(0, worst - limits[head.name])
+                    quality -= 30 * np.maximum(0, worst - limits[head.name])
+                else:
+                    quality = np.array([f1(truth[:, value], said) for said in flagged.T])
                 head.thresholds[value] = _best(quality)
         if head.offends_from is not None:
             head.offends_from = head.thresholds[0]
