@@ -35,7 +35,7 @@ class WordTables:
 
 
 def _joined(stored: dict[str, np.ndarray], name: str) -> NDArray[np.int8]:
-    pieces = []
+    pieces: list[np.ndarray] = []
     for part in (stored[key] for key in (name, f"{name}.rest") if key in stored):
         signed = part.view(np.int8)
         pieces += [signed >> 4, signed << 4 >> 4] if part.dtype == np.uint8 else [part]

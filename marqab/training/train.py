@@ -33,8 +33,10 @@ def train(
     (work / "model").mkdir(parents=True, exist_ok=True)
     card = _run(data, start, name, work, device)
     output = output or models / card.name.replace("@", "-")
+    # Modes are not copied: safetensors writes files that a worker under another user cannot read.
+    but_card = shutil.ignore_patterns(CARD_FILE)
     shutil.copytree(
-        card.folder, output, dirs_exist_ok=True, ignore=shutil.ignore_patterns(CARD_FILE)
+        card.folder, output, ignore=but_card, copy_function=shutil.copyfile, dirs_exist_ok=True
     )
     # The card goes last, so that a half-copied folder is never taken for a model.
     shutil.copy(card.folder / CARD_FILE, output)

@@ -71,7 +71,7 @@ def update(
     if old.rereads:
         # The last layer's logits lack the second reader's vote.
         whole = OnnxBackend(old).logits(texts, tokens)[tokens.fitting]
-        logits[np.ix_(tokens.fitting, kept_columns(old.heads, heads))] = whole
+        logits[tokens.fitting[:, None], kept_columns(old.heads, heads)] = whole
     if linear:
         linear.add_to(logits, tokens)
     given = {key for row in rows for key in row} - set(FIXED_HEADS)

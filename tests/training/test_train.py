@@ -93,6 +93,8 @@ def test_every_stage_of_the_bundled_recipe(cli, write_rows, tiny_encoder, monkey
     cli("train", write_rows(300), "--recipe", "bundled", "-o", "new")
     assert Classifier("new").card.kind == "ngram"
     assert labels("new", plain_words) == ["normal", "abusive", "hate"]
+    # Whoever may read the card, such as a worker under another user, may read the weights.
+    assert len({file.stat().st_mode for file in Path("new").iterdir()}) == 1
 
 
 @pytest.mark.parametrize("path", sorted(RECIPES.glob("*.toml")), ids=lambda path: path.stem)
