@@ -37,7 +37,7 @@ _FEWEST_WORDS = 2
 # Leaving a post out of the rates needs more than an even chance that it is not Arabic.
 _SURE_OF_OTHER_LANGUAGE = 0.6
 # The model has read far more English than Spanish or Italian, so a hint of those is believed.
-_HINT_OF_OTHER_LANGUAGE = 0.015
+_HINT_OF_OTHER_LANGUAGE = 0.06
 
 
 @dataclass

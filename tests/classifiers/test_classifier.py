@@ -55,7 +55,7 @@ def test_an_insult_leaves_the_dialect_as_it_was(classifier):
         ("😀 @user https://example.org 123", "unsure", "none"),
         ("Non sono d'accordo con questa scelta", "not_arabic", "other"),
         ("[phone] [email]", "unsure", "none"),
-        ("Der Ausschuss wird seinen Bericht nicht vor dem Montag vorlegen", "not_arabic", "other"),
+        ("Die Regierung hat gestern ein neues Gesetz beschlossen", "not_arabic", "other"),
         ("Это сообщение написано по-русски", "not_arabic", "other"),
     ],
 )
@@ -179,6 +179,10 @@ def test_the_words_that_drove_a_score(classifier):
     (result,) = classifier.classify(["سمعت الخبر اليوم يا حقير في الراديو"], explain=True)
     strongest = result["words"][0]
     assert result["text"][strongest["start"] : strongest["end"]] == "حقير"
+
+
+def test_no_label_that_the_first_release_gave_is_hidden(classifier):
+    assert set(classifier.card.experimental) <= {"factuality"}
 
 
 def test_experimental_labels_are_hidden_by_default():

@@ -60,7 +60,9 @@ def calibrate(
                 head.thresholds[value] = _best(quality)
         if head.offends_from is not None:
             head.offends_from = head.thresholds[0]
-        head.experimental = _kappa(head, scores, truth, usable) < _LEAST_KAPPA
+        # Kappa is rough on few rows, and chance alone should not hide a label that users read.
+        doubt = 0.5 / len(truth) ** 0.5
+        head.experimental = _kappa(head, scores, truth, usable) + doubt < _LEAST_KAPPA
 
 
 def _scores(logits: Matrix, heads: list[Head]) -> Matrix:
@@ -121,7 +123,9 @@ def _worst_rates(flagged: np.ndarray, dialects: np.ndarray) -> np.ndarray:
 def _best(quality: np.ndarray) -> float:
     """Neighbouring thresholds are averaged, so that a lucky one does not win."""
     smooth = np.convolve(np.pad(quality, 5, "edge"), np.ones(11), "valid")
-    return float(_CANDIDATES[smooth.argmax()])
+    # Where several do equally well, the middle one leaves most room on both sides.
+    best = _CANDIDATES[smooth >= smooth.max() - 1e-9]
+    return float(best[len(best) // 2])
 
 
 def _kappa(head: Head, scores: Matrix, truth: np.ndarray, usable: np.ndarray) -> float:
