@@ -66,6 +66,8 @@ class ModelCard:
     # By label (`offensive`, `hate`, `identity_hate`, `violence`), then by dialect, script,
     # language or `all`.
     measured: dict[str, dict[str, Measurement]] = field(default_factory=dict)
+    # For a continued model, the earlier one to which those figures belong.
+    measured_model: str = ""
     # Whether it was trained on texts in which each mention of a group is marked.
     reads_marks: bool = False
     # The heads that its linear model answers, if it has one, and how many values of each.

@@ -129,7 +129,15 @@ def show(model: Model = None) -> None:
     from marqab.classifiers.card import load_card
 
     card = load_card(model or _in_use())
-    facts = ("name", "folder", "thresholds", "experimental", "validated", "trained_on")
+    facts = (
+        "name",
+        "folder",
+        "thresholds",
+        "experimental",
+        "validated",
+        "trained_on",
+        "measured_model",
+    )
     print_json(
         {fact: getattr(card, fact) for fact in facts} | {"measured": asdict(card)["measured"]}
     )

@@ -64,7 +64,7 @@ def update(
     is_small = old.kind == "ngram"
     body = _ngram(old, heads, tokens, device) if is_small else _encoder(old, texts, device)
     widen(body.last, old.heads, heads)
-    card = replace(old, heads=heads)
+    card = replace(old, heads=heads, measured_model=old.measured_model or old.name)
     linear = Linear(card) if old.linear else None
     with _stage(0, _READING):
         features, logits = _read(body, tokens)

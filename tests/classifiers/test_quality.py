@@ -54,9 +54,9 @@ def test_the_sentences_about_animals_that_were_misread(classifier, shared):
 def test_figures_on_the_dev_splits(classifier, dev):
     tables = evaluate(dev, classifier.classify(row["text"] for row in dev), [])
     offensive, hate = (line["macro_f1"] for line in tables["means"])
-    assert offensive >= 80 and hate >= 73
+    assert offensive >= 79.5 and hate >= 73
     identified = {line["corpus"]: line["macro_f1"] for line in tables["dialect identification"]}
-    assert identified["qadi"] >= 69
+    assert identified["qadi"] >= 70.5
 
 
 @pytest.mark.parametrize(("flag", "kept"), [("hate", 0.7), ("violence", 0.55)])

@@ -167,3 +167,7 @@ def test_every_measured_dialect_has_a_rate_and_its_accuracy(site, monkeypatch):
     }
     assert opened == {f"/accuracy?model=test%401#{kind}" for kind in ("maghrebi", "unsure", "ar")}
     assert page(client, link).xpath("//*[@id='unsure']")
+
+    assert "trained further" not in client.get(link).text
+    card.measured_model = "earlier@1"
+    assert "These figures were measured on earlier@1" in text(page(client, link), "//main")

@@ -37,6 +37,7 @@ def test_a_team_teaches_new_words_promotes_and_rolls_back(cli, write_rows, plain
     assert all(line["rows"] < 80 for line in json.loads(measured.stdout)["corpora"])
 
     cli("model", "promote", "new", file)
+    assert json.loads(cli("model", "show").stdout)["measured_model"] == bundled
     (result,) = cli("classify", "-", "--format", "jsonl", input="text\nنص\n").stdout.splitlines()
     assert json.loads(result)["model"].startswith("team@")
     refused = cli("model", "promote", Classifier().card.folder, file, check=False)
@@ -75,7 +76,9 @@ def test_every_stage_of_the_bundled_recipe(cli, write_rows, tiny_encoder, monkey
         load_recipe("bundled"),
         base=str(tiny_encoder),
         masked_epochs=1,
-        epochs=16,
+        # Enough rows that the networks learn the two telling words, and not the rows by heart.
+        made_share=0.1,
+        epochs=5,
         learning_rate=4e-3,
         batch_tokens=256,
         lessons=3000,
@@ -83,14 +86,14 @@ def test_every_stage_of_the_bundled_recipe(cli, write_rows, tiny_encoder, monkey
         refining_epochs=3,
         gloss_encoder=str(tiny_encoder),
         convolution_width=32,
-        convolution_epochs=30,
+        convolution_epochs=15,
         convolution_turns={},
-        second_epochs=10,
+        second_epochs=5,
         second_turns={},
         network={"bits": 13, "word_width": 32, "width": 64, "hidden": 64, "layers": 2},
     )
     monkeypatch.setattr("marqab.training.recipe.load_recipe", lambda name: small)
-    cli("train", write_rows(300), "--recipe", "bundled", "-o", "new")
+    cli("train", write_rows(1500), "--recipe", "bundled", "-o", "new")
     assert Classifier("new").card.kind == "ngram"
     assert labels("new", plain_words) == ["normal", "abusive", "hate"]
     # Whoever may read the card, such as a worker under another user, may read the weights.

@@ -123,6 +123,12 @@ def _measured(brief: Brief, card: ModelCard) -> Iterator[Block]:
             model=card.name,
         )
     )
+    if card.measured_model:
+        note = Message(
+            "These figures were measured on {model}, before it was trained further.",
+            model=card.measured_model,
+        )
+        yield Paragraph(note)
     kinds = {"all": brief.say(Message("All"))} | {
         value_of(row, split): brief.row_name(row, split)
         for split in ("language", "dialect")
