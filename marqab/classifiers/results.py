@@ -33,6 +33,8 @@ Mask = NDArray[np.bool_]
 _ALWAYS = ("offensive", "hate", "vulgar", "violence", "categories")
 _WORKED_OUT_APART = ("dialect", "language", "groups")
 _SURE_OF_DIALECT = 0.4
+# The model has read far more Gulf than Yemeni, so this chance of Yemeni casts doubt on Gulf.
+_HINT_OF_YEMENI = 0.2
 _FEWEST_WORDS = 2
 # Leaving a post out of the rates needs more than an even chance that it is not Arabic.
 _SURE_OF_OTHER_LANGUAGE = 0.6
@@ -192,7 +194,9 @@ def _among_arabic(dialects: Matrix) -> Matrix:
 
 def _dialects(arabic: Matrix, scripts: Integers, foreign: Mask) -> list[str]:
     sure = (arabic.max(1) > _SURE_OF_DIALECT * arabic.sum(1)) & (scripts.sum(1) >= _FEWEST_WORDS)
-    likeliest = np.where(sure, arabic.argmax(1), DIALECTS.index("unsure"))
+    best, maybe_yemeni = arabic.argmax(1), arabic[:, DIALECTS.index("yemeni")]
+    sure &= (best != DIALECTS.index("gulf")) | (maybe_yemeni <= _HINT_OF_YEMENI * arabic.sum(1))
+    likeliest = np.where(sure, best, DIALECTS.index("unsure"))
     return _named(DIALECTS, np.where(foreign, DIALECTS.index("not_arabic"), likeliest))
 
 

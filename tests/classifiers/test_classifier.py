@@ -82,6 +82,16 @@ def test_sudanese_and_yemeni_do_not_pass_for_their_neighbours(classifier):
     assert [result["dialect"] for result in results] == ["sudanese", "yemeni"]
 
 
+def test_a_post_that_may_be_yemeni_is_not_called_gulf(classifier):
+    results = classifier.classify(
+        [
+            "لعبنا دمنة امس لما الفجر ودحين مش قادر اقوم للشغل",
+            "الحمى اليوم بعدن مش طبيعي اشتي انزل البحر دحين",
+        ]
+    )
+    assert {result["dialect"] for result in results} <= {"yemeni", "unsure"}
+
+
 def test_a_group_that_a_team_adds_needs_no_training():
     own, texts = marqab.Classifier(), ["الزغاوة حثالة ولازم نطردهم", "زرت الزغاوة في قريتهم"]
     own.use_spellings({"zaghawa": ["الزغاوة"]})
