@@ -5,7 +5,7 @@ from marqab.classifiers.scores import Matrix
 from marqab.classifiers.tokens import Integers
 
 # Below this logit of offence, the second reader's vote could hardly raise a flag.
-_SUSPECT_FROM = -3.3
+_SUSPECT_FROM = -2.5
 
 
 def suspects(logits: Matrix, read: Integers, heads: list[Head]) -> Integers:

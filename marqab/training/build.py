@@ -16,6 +16,7 @@ from marqab.training.corpora.model_labels import with_model_labels
 from marqab.training.corpora.weak_labels import add_weak_labels
 from marqab.training.fitting import distil
 from marqab.training.fitting.convolution import fit_convolution
+from marqab.training.fitting.correcting import correct
 from marqab.training.fitting.encoder import Encoder, adapt
 from marqab.training.fitting.harms import fit_linear
 from marqab.training.fitting.lessons import sheets
@@ -116,7 +117,9 @@ def _refined(
     network, sizes = joined(network, card.network, reader, second, heads)
     save_tables(network, card.folder)
     save_graphs(network, card.folder)
-    return replace(card, kind="ngram", network=sizes, reads_marks=True)
+    card = replace(card, kind="ngram", network=sizes, reads_marks=True)
+    correct(card, rows + made, recipe, work / "corrected.pt", syllabus.device)
+    return card
 
 
 def adapted_base(recipe: Recipe, texts: list[str], work: Path, device: str) -> Path:

@@ -163,6 +163,25 @@ def test_animals_and_colours_meant_literally_are_normal(classifier, text):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "Good idea, I hope that it lasts",
+        "I will see you tomorrow",
+        "I hope it rains tomorrow",
+        "We need to take care of the elderly and the disabled",
+        "Je vais te rappeler demain",
+    ],
+)
+def test_everyday_plans_and_wishes_are_normal(classifier, text):
+    assert classifier.classify([text])[0]["label"] == "normal"
+
+
+@pytest.mark.parametrize("text", ["I will kill you tomorrow", "I hope you die", "Je vais te tuer"])
+def test_threats_that_begin_like_them_are_violence(classifier, text):
+    assert classifier.classify([text])[0]["violence"]
+
+
+@pytest.mark.parametrize(
     ("text", "group"),
     [("I hate women", "women"), ("Je déteste les juifs", "jews"), ("أنا أكره السوريين", "syrians")],
 )

@@ -90,6 +90,7 @@ def test_every_stage_of_the_bundled_recipe(cli, write_rows, tiny_encoder, monkey
         convolution_turns={},
         second_epochs=5,
         second_turns={},
+        correcting_rows=500,
         network={"bits": 13, "word_width": 32, "width": 64, "hidden": 64, "layers": 2},
     )
     monkeypatch.setattr("marqab.training.recipe.load_recipe", lambda name: small)

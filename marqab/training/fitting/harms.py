@@ -61,18 +61,8 @@ def fit_linear(rows: list[Example], heads: list[Head], device: str) -> LinearMod
     return LinearModel(tokens, gold_labels(labelled, heads, 0, device), heads, HARMS)
 
 
-def completed_labels(
-    rows: list[Example], heads: list[Head], balance: float, linear_logits: Tensor
-) -> Gold:
-    """Rows were labelled for looking harmful, so the linear model's guess fills in the rest."""
-    gold, spans = gold_labels(rows, heads, balance, linear_logits.device.type), columns(heads)
-    guesses = linear_logits.sigmoid()
-    guesses[:, spans["hate"]] *= guesses[:, spans["offensive"]]
-    assessed = torch.tensor([row.get("language") != "other" for row in rows], device=guesses.device)
-    for column in (spans[name].start for name in HARMS):
-        missing = (gold.weight[:, column] == 0) & assessed
-        gold.truth[missing, column] = guesses[missing, column]
-        gold.weight[missing, column] = _GUESS_WEIGHT
+def lifted_labels(rows: list[Example], heads: list[Head], balance: float, device: str) -> Gold:
+    gold, spans = gold_labels(rows, heads, balance, device), columns(heads)
     lifts = [
         _MADE_LIFT * (row.get("corpus") == MADE) + _FRENCH_LIFT * (row.get("language") == "fr")
         for row in rows
@@ -80,6 +70,21 @@ def completed_labels(
     gold.bias[:, spans["offensive"].start] -= gold.bias.new_tensor(lifts)
     for name, weight in _MINOR_WEIGHT.items():
         gold.weight[:, spans[name]] *= weight
+    return gold
+
+
+def completed_labels(
+    rows: list[Example], heads: list[Head], balance: float, linear_logits: Tensor
+) -> Gold:
+    """Rows were labelled for looking harmful, so the linear model's guess fills in the rest."""
+    gold, spans = lifted_labels(rows, heads, balance, linear_logits.device.type), columns(heads)
+    guesses = linear_logits.sigmoid()
+    guesses[:, spans["hate"]] *= guesses[:, spans["offensive"]]
+    assessed = torch.tensor([row.get("language") != "other" for row in rows], device=guesses.device)
+    for column in (spans[name].start for name in HARMS):
+        missing = (gold.weight[:, column] == 0) & assessed
+        gold.truth[missing, column] = guesses[missing, column]
+        gold.weight[missing, column] = _GUESS_WEIGHT
     return gold
 
 
