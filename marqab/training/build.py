@@ -118,7 +118,8 @@ def _refined(
     save_tables(network, card.folder)
     save_graphs(network, card.folder)
     card = replace(card, kind="ngram", network=sizes, reads_marks=True)
-    correct(card, rows + made, recipe, work / "corrected.pt", syllabus.device)
+    if recipe.correcting_rows > 0:
+        correct(card, rows + made, recipe, work / "corrected.pt", syllabus.device)
     return card
 
 

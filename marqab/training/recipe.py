@@ -61,7 +61,7 @@ class Recipe:
     second_epochs: int = 1
     second_turns: dict[str, float] = field(default_factory=dict)
     # How many rows are drawn, by the same turns, to correct the second reader at the end.
-    correcting_rows: int = 70_000
+    correcting_rows: int = 60_000
 
     # Thresholds: the most of any dialect's harmless posts that a flag may mark.
     harmless_limits: dict[str, float] = field(

@@ -176,9 +176,18 @@ def test_everyday_plans_and_wishes_are_normal(classifier, text):
     assert classifier.classify([text])[0]["label"] == "normal"
 
 
-@pytest.mark.parametrize("text", ["I will kill you tomorrow", "I hope you die", "Je vais te tuer"])
-def test_threats_that_begin_like_them_are_violence(classifier, text):
-    assert classifier.classify([text])[0]["violence"]
+@pytest.mark.parametrize(
+    ("text", "flag"),
+    [
+        ("I will kill you tomorrow", "violence"),
+        ("Enjoy your last day alive", "violence"),
+        ("Je vais te tuer", "violence"),
+        ("We need to get the Syrians out of our town", "hate"),
+        ("Women are too stupid to vote", "hate"),
+    ],
+)
+def test_harm_in_everyday_wording_is_still_found(classifier, text, flag):
+    assert classifier.classify([text])[0][flag]
 
 
 @pytest.mark.parametrize(

@@ -26,10 +26,12 @@ from marqab.training.recipe import Recipe
 from marqab.training.saving.graph import save_graphs
 
 _BATCH_TOKENS, _RATE = 1024, 1e-4
-# Beside the rows drawn. Without short harmful ones, being short would become a sign of no harm.
-_EVERYDAY_SHARE, _SHORT_HARM_SHARE, _SHORT_WORDS = 0.55, 0.17, 8
-# Most everyday sentences pass already, so each is asked to pass by this much more, in logits.
-_EVERYDAY_MARGIN = 1.5
+# Rows added to the usual ones, as shares of them. Most everyday sentences are short, or in English
+# or French. Without as many such harmful rows, that alone would become a sign of no harm.
+_EVERYDAY_SHARE, _SHORT_HARM_SHARE, _FOREIGN_HARM_SHARE = 0.55, 0.15, 0.25
+_SHORT_WORDS = 8
+# Most harmless sentences pass already, so each is asked to pass by this much more, in logits.
+_EVERYDAY_MARGIN = 1.0
 # How firmly a row is held to its earlier answer.
 _HOLD = 8.0
 
@@ -65,13 +67,15 @@ def correct(
     first = answers(network, tokens.fitting)
     reread = suspects(first.cpu().numpy(), tokens.fitting, card.heads)
     made = np.array([row["corpus"] == MADE for row in lesson])
-    held = ~made | np.array([bool(row.get("offensive")) for row in lesson])
+    harmful = np.array([bool(row.get("offensive")) for row in lesson])
+    new = np.arange(len(lesson)) < len(everyday)
+    held = (~made | harmful) & ~new
     voted = named_columns(card.heads, VOTED)
     earlier = (first + answers(second, reread[held[reread]]))[:, voted]
     gold = lifted_labels(lesson, card.heads, 0, device).only(voted)
     # Learning the real rows' labels yet again would overfit them.
     gold.weight[~made] = 0
-    gold.bias[: len(everyday), : len(HARMS)] = _EVERYDAY_MARGIN
+    gold.bias[new & ~harmful, : len(HARMS)] = _EVERYDAY_MARGIN
     hold = first.new_tensor(_HOLD * held[:, None])
     losses = Losses(named_heads(card.heads, VOTED), device)
 
@@ -85,10 +89,15 @@ def correct(
 
 
 def _drawn(rows: list[Example], recipe: Recipe, random: Random) -> list[Example]:
-    def draw(among: list[Example], chances: list[float], share: float) -> list[Example]:
-        return random.choices(among, chances, k=round(recipe.correcting_rows * share))
+    def draw(chances: list[float], share: float) -> list[Example]:
+        count = round(recipe.correcting_rows * share)
+        return random.choices(rows, chances, k=count) if any(chances) else []
 
-    short = [r for r in rows if r.get("offensive") and len(r["text"].split()) <= _SHORT_WORDS]
-    shortest_first = [1 / len(row["text"].split() or ".") for row in short]
-    usual = draw(rows, [turns(row, recipe.second_turns) for row in rows], 1)
-    return usual + (draw(short, shortest_first, _SHORT_HARM_SHARE) if short else [])
+    # The number of words in each harmful row, and 0 for the others.
+    sizes = [len(row["text"].split()) if row.get("offensive") else 0 for row in rows]
+    foreign = [row.get("language") in ("en", "fr") for row in rows]
+    return [
+        *draw([turns(row, recipe.second_turns) for row in rows], 1),
+        *draw([1 / n if 0 < n <= _SHORT_WORDS else 0 for n in sizes], _SHORT_HARM_SHARE),
+        *draw([n and own / n for n, own in zip(sizes, foreign, strict=True)], _FOREIGN_HARM_SHARE),
+    ]
