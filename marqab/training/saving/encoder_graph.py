@@ -42,7 +42,10 @@ def export_module(module: nn.Module, path: Path, int8: bool = False) -> None:
         # It advises, through the root logger, a preparation step that these graphs do not need.
         logging.disable(logging.WARNING)
         try:
-            quantize_dynamic(whole, path, weight_type=QuantType.QInt8, per_channel=True)
+            # With all 8 bits, processors that have AVX2 but no VNNI overflow.
+            quantize_dynamic(
+                whole, path, weight_type=QuantType.QInt8, per_channel=True, reduce_range=True
+            )
         finally:
             logging.disable(logging.NOTSET)
 
