@@ -34,8 +34,7 @@ class TorchBackend:
 
         def forward(reader: Network | SecondReader, batch: Integers) -> torch.Tensor:
             chosen = torch.from_numpy(batch).to(vectors.device, non_blocking=True)
-            words = vectors[moved.padded(chosen, int(tokens.counts[batch[0]]))]
-            return reader.head(reader.summarise(words, moved.counts[chosen]))
+            return moved.logits(reader, vectors, chosen, int(tokens.counts[batch[0]]))
 
         logits = self.batcher.run(partial(forward, network), tokens.counts, wanted)
         if network.second:

@@ -112,6 +112,13 @@ class DeviceTokens:
         places = self.starts[texts, None] + torch.arange(length, device=texts.device)
         return self.words[places.clamp_(max=len(self.words) - 1)]
 
+    def logits(
+        self, reader: Network | SecondReader, vectors: Tensor, texts: Tensor, length: int
+    ) -> Tensor:
+        """The reader's answer on the texts, given a vector for every word in the batch."""
+        words = vectors[self.padded(texts, length)]
+        return reader.head(reader.summarise(words, self.counts[texts]))
+
 
 def load_network(card: ModelCard) -> Network:
     """The network with the very weights that ONNX Runtime uses."""

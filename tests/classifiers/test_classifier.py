@@ -156,15 +156,6 @@ def test_naming_a_group_or_condemning_hate_is_not_hate(classifier, text):
         "Soak the black beans overnight",
         "The pigs on my uncle's farm love apples",
         "Notre chien a peur de l'orage",
-    ],
-)
-def test_animals_and_colours_meant_literally_are_normal(classifier, text):
-    assert classifier.classify([text])[0]["label"] == "normal"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
         "Good idea, I hope that it lasts",
         "I will see you tomorrow",
         "I hope it rains tomorrow",
@@ -172,7 +163,7 @@ def test_animals_and_colours_meant_literally_are_normal(classifier, text):
         "Je vais te rappeler demain",
     ],
 )
-def test_everyday_plans_and_wishes_are_normal(classifier, text):
+def test_everyday_talk_of_animals_colours_plans_and_wishes_is_normal(classifier, text):
     assert classifier.classify([text])[0]["label"] == "normal"
 
 

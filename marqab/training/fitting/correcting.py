@@ -51,8 +51,7 @@ def correct(
 
     def logits(reader: Network | SecondReader, batch: Integers) -> Tensor:
         texts = torch.from_numpy(batch).to(device)
-        words = vectors[moved.padded(texts, int(tokens.counts[batch].max()))]
-        return reader.head(reader.summarise(words, moved.counts[texts]))
+        return moved.logits(reader, vectors, texts, int(tokens.counts[batch].max()))
 
     def batches(chosen: Integers) -> list[Integers]:
         return shuffled_batches(chosen, tokens.counts, _BATCH_TOKENS, 1, recipe.seed)
